@@ -1,0 +1,7 @@
+"""One command per published figure: ``python -m benchmarks.NAME``."""
+
+import os
+from pathlib import Path
+
+DATA = Path(os.environ.get("FINDSPOT_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -1,0 +1,3 @@
+from findspot.cli.main import main
+
+main()

@@ -1,0 +1,34 @@
+"""Geometry of boxes, which are N x 4 arrays of x1, y1, x2, y2 throughout findspot."""
+
+from __future__ import annotations
+
+import numpy as np
+
+Box = tuple[float, float, float, float]
+
+
+def areas(boxes: np.ndarray) -> np.ndarray:
+    """The area of each box."""
+    return np.prod(np.maximum(boxes[..., 2:] - boxes[..., :2], 0), axis=-1)
+
+
+def centres(boxes: np.ndarray) -> np.ndarray:
+    """The x, y of each box's centre."""
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def intersections(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """len(a) x len(b) areas shared by each pair."""
+    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
+    return np.prod(np.maximum(sides, 0), axis=-1)
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """len(a) x len(b) intersections over unions."""
+    shared = intersections(a, b)
+    return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-12)
+
+
+def inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """len(points) x len(boxes) booleans: the point lies in the box or on its edge."""
+    return np.all((points[:, None] >= boxes[:, :2]) & (points[:, None] <= boxes[:, 2:]), axis=-1)

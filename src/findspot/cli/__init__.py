@@ -1,0 +1,1 @@
+"""The ``findspot`` command: a thin face over the library."""

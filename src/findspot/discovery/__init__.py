@@ -1,0 +1,1 @@
+"""Saliency, regions, pooling, graphs and objects, as pure array functions."""

@@ -1,0 +1,1 @@
+"""Images, video, streams, drone pose and drawing."""

@@ -1,0 +1,1 @@
+"""The index: backbone, store, indexer and ranking."""

@@ -1,0 +1,1 @@
+"""A few examples become training labels, and those a detector."""

@@ -1,0 +1,1 @@
+"""Networks, the MEB regulariser, sampling, the trainer and export. Needs torch."""
