@@ -1,0 +1,212 @@
+"""The one picture loader: any ordinary file becomes upright RGB uint8, height x width x 3."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from findspot.errors import FindspotError, UnreadableFileError, install_hint
+from findspot.files import PathLike, replacing
+
+MAX_PIXELS = 400_000_000
+"""Larger pictures are refused from their header."""
+
+ImageSource = PathLike | IO[bytes] | np.ndarray | Image.Image
+
+# A closed list, since Pillow hands some other formats (EPS) to outside programs. The common ones come first.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_STRIP_PIXELS = 1 << 17
+
+
+def load_image(source: ImageSource, *, at_least_px: int | None = None) -> np.ndarray:
+    """Read a picture as upright RGB uint8, height x width x 3.
+
+    Of several frames or pages it is the first; transparency shows white; deep grey (thermal) is
+    stretched to keep its contrast.
+
+    Args:
+        source: A path, an open binary file, a Pillow image, or an RGB uint8 array (checked, not copied).
+        at_least_px: Lets a JPEG decode faster at 1/2, 1/4 or 1/8 size, while its long side stays this long.
+
+    Raises:
+        UnreadableFileError: The file is missing, damaged, too large or no picture.
+        FindspotError: The array is not RGB uint8.
+
+    >>> height, width, _ = load_image("photo.jpg").shape
+    """
+    if isinstance(source, np.ndarray):
+        return _checked(source)
+    if isinstance(source, Image.Image):
+        return _upright_rgb(source)
+    with open_image(source) as picture:
+        if at_least_px:
+            scale = at_least_px / max(picture.size)
+            picture.draft(None, (math.ceil(picture.width * scale), math.ceil(picture.height * scale)))
+        return _upright_rgb(picture)
+
+
+def image_size(path: PathLike) -> tuple[int, int]:
+    """The upright width and height, from the header alone."""
+    with open_image(path) as picture:
+        return picture.size[::-1] if _orientation(picture) >= 5 else picture.size
+
+
+def save_image(path: PathLike, image: np.ndarray, *, quality: int = 90) -> None:
+    """Write an RGB uint8 array, entirely or not at all, in the format that the suffix names."""
+    picture = Image.fromarray(_checked(image))
+    with replacing(path) as draft:
+        try:
+            picture.save(draft, quality=quality, compress_level=1)
+        except (ValueError, KeyError) as error:
+            raise FindspotError(f"{path}: cannot be written ({error}); name it .jpg or .png") from error
+
+
+@contextmanager
+def open_image(source: PathLike | IO[bytes]) -> Iterator[Image.Image]:
+    """The undecoded Pillow image, for its metadata. A fault inside the block is an ``UnreadableFileError``."""
+    is_path = isinstance(source, str | os.PathLike)
+    if not is_path and not hasattr(source, "read"):
+        raise FindspotError(
+            f"a picture is a path, a binary file or an RGB array, not {type(source).__name__}"
+        )
+    name = source if is_path else getattr(source, "name", None) or "the picture"
+    try:
+        with ExitStack() as stack:
+            stack.enter_context(_OWN_PIXEL_LIMIT)
+            file = (
+                stack.enter_context(Path(source).open("rb"))
+                if isinstance(source, str | os.PathLike)
+                else source
+            )
+            picture = Image.open(file, formats=_formats_for(file))
+            if picture.width * picture.height > MAX_PIXELS:
+                limit = f"the limit of {MAX_PIXELS // 10**6} megapixels"
+                raise ValueError(f"{picture.width} x {picture.height} is over {limit}; cut it into tiles")
+            yield picture
+    except FindspotError:
+        raise
+    except UnidentifiedImageError as error:
+        raise UnreadableFileError(f"{name}: not a picture in a supported format, or damaged") from error
+    except Exception as error:  # Decoders signal a damaged file with nearly every exception type.
+        reason = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+        raise UnreadableFileError(f"{name}: cannot be read: {reason}") from error
+
+
+class _OwnPixelLimit:
+    """Lifts Pillow's process-wide limit, which is below a phone's 200 megapixels, only while we are reading."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._readers = 0
+        self._theirs: int | None = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._readers:
+                self._theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+            self._readers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._readers -= 1
+            if not self._readers:
+                Image.MAX_IMAGE_PIXELS = self._theirs
+
+
+_OWN_PIXEL_LIMIT = _OwnPixelLimit()
+
+
+def _formats_for(file: IO[bytes]) -> tuple[str, ...]:
+    file.seek(0)
+    head = file.read(32)
+    if not head:
+        raise ValueError("the file is empty")
+    if head[4:8] != b"ftyp" or head[8:12] not in _HEIF_BRANDS or b"avif" in head:
+        return _FORMATS
+    try:
+        import pillow_heif
+    except ModuleNotFoundError:
+        raise ValueError(f"HEIC needs pillow-heif: {install_hint('heic')}") from None
+    pillow_heif.register_heif_opener()
+    return ("HEIF",)
+
+
+def _orientation(picture: Image.Image) -> int:
+    """The EXIF turn still to be applied, 1 for none."""
+    if picture.format == "TIFF":  # Pillow turns these itself.
+        return 1
+    try:
+        # The base method reads the header only; PNG's own would decode the picture to look behind it.
+        value = Image.Image.getexif(picture).get(ExifTags.Base.Orientation)
+    except Exception:  # Viewers show a photo whose metadata is damaged, and so do we.
+        return 1
+    return value if value in _TURNS else 1
+
+
+def _upright_rgb(picture: Image.Image) -> np.ndarray:
+    turn = _TURNS.get(_orientation(picture))
+    picture.load()
+    if turn is not None:
+        picture = picture.transpose(turn)
+    if picture.mode.startswith(("I", "F")):
+        picture = Image.fromarray(_stretched(np.asarray(picture)))
+    width, height = picture.size
+    image = np.empty((height, width, 3), np.uint8)
+    # Strips stay in the cache, and spare a huge photo two more copies of itself.
+    rows = max(1, _STRIP_PIXELS // width)
+    for top in range(0, height, rows):
+        strip = picture.crop((0, top, width, min(top + rows, height)))
+        if strip.has_transparency_data:
+            strip = Image.alpha_composite(Image.new("RGBA", strip.size, "white"), strip.convert("RGBA"))
+        image[top : top + rows] = np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB"))
+    return image
+
+
+def _stretched(grey: np.ndarray) -> np.ndarray:
+    """Deep grey as uint8. Sensors use a sliver of their range, and a few dead pixels must not set it."""
+    step = max(1, math.isqrt(grey.size >> 20))
+    values = grey[::step, ::step]
+    values = values[np.isfinite(values)]
+    if not values.size:
+        return np.zeros(grey.shape, np.uint8)
+    low, high = np.percentile(values, [0.05, 99.95])
+    if low == high:
+        low, high = float(values.min()), float(values.max())
+    if grey.dtype.itemsize == 2 and (high - low > 2**15 or low == high):  # An ordinary photo, saved deep.
+        return (grey >> 8).astype(np.uint8)
+    scaled = grey.astype(np.float32)
+    scaled -= low
+    scaled *= 255 / ((high - low) or 1)
+    return np.nan_to_num(scaled, copy=False).clip(0, 255, out=scaled).round(out=scaled).astype(np.uint8)
+
+
+def _checked(image: np.ndarray) -> np.ndarray:
+    if image.ndim != 3 or image.shape[2] != 3 or not image.size:
+        raise FindspotError(
+            f"a picture array is RGB, height x width x 3, but this one has shape {image.shape}"
+        )
+    if image.dtype != np.uint8:
+        raise FindspotError(
+            f"a picture array is uint8 from 0 to 255, but this one is {image.dtype}: convert it"
+        )
+    if image.shape[0] * image.shape[1] > MAX_PIXELS:
+        raise FindspotError(f"the picture array is over the limit of {MAX_PIXELS // 10**6} megapixels")
+    return np.ascontiguousarray(image)
