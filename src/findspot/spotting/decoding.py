@@ -1,0 +1,120 @@
+"""From heatmaps to objects (their peaks) and areas (their outlines)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from findspot.spotting.metadata import ModelInfo
+from findspot.spotting.model import Maps
+
+_DY, _DX = (steps.ravel() for steps in np.mgrid[-1:2, -1:2])
+_SAME_OBJECT = 0.3
+"""Peaks nearer than this share of a box's width and height belong to one object."""
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """Objects by falling score: index into the model's classes (N), score (N), xy (N x 2), box (N x 4)."""
+
+    classes: np.ndarray
+    scores: np.ndarray
+    xy: np.ndarray
+    boxes: np.ndarray
+
+
+@dataclass(frozen=True)
+class Outline:
+    """One connected area: index into the model's classes, mean score, and its K x 2 outer polygon."""
+
+    class_index: int
+    score: float
+    polygon: np.ndarray
+
+
+def find_objects(maps: Maps, info: ModelInfo, threshold: float | None = None) -> Peaks:
+    """Local maxima of the object classes from ``threshold`` up (default: each class's own)."""
+    floors = np.array(
+        [
+            np.inf if entry.kind == "area" else entry.threshold if threshold is None else threshold
+            for entry in info.classes
+        ],
+        np.float32,
+    )
+    heatmap = maps.heatmap
+    _, height, width = heatmap.shape
+    classes, rows, columns = np.unravel_index(np.flatnonzero(heatmap >= floors[:, None, None]), heatmap.shape)
+    y, x = rows[:, None] + _DY, columns[:, None] + _DX
+    around = heatmap[classes[:, None], y % height, x % width]
+    around[(y < 0) | (y >= height) | (x < 0) | (x >= width)] = 0
+    # argmax takes the first of equals, so a plateau of quantised scores gives one peak.
+    kept = np.flatnonzero(around.argmax(1) == 4)
+    kept = kept[np.argsort(-around[kept, 4], kind="stable")]
+    classes, rows, columns, around = classes[kept], rows[kept], columns[kept], around[kept]
+
+    # The centre of mass of the neighbourhood places an object more finely than its cell does.
+    mass = around * around
+    cells = np.stack([columns, rows], 1) + mass @ np.stack([_DX, _DY], 1) / mass.sum(1, keepdims=True)
+    xy = np.clip(info.offset_px + info.stride_px * cells, 0, maps.size_wh)
+    if maps.size is None:
+        sizes = np.array([entry.size_wh for entry in info.classes])[classes]
+    else:
+        sizes = maps.size[:, rows, columns].T
+    single = _strongest_of_each(xy, sizes, classes)
+    boxes = np.clip(np.hstack([xy - sizes / 2, xy + sizes / 2]), 0, maps.size_wh * 2)
+    return Peaks(classes[single], around[single, 4], xy[single], boxes[single])
+
+
+def _strongest_of_each(xy: np.ndarray, sizes: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Mask of the peaks, given by falling score, that have no stronger one of their class close by.
+
+    Sweeping along x compares only peaks in the same columns, which keeps dense scenes cheap.
+    """
+    reach = sizes * _SAME_OBJECT
+    by_x = np.argsort(xy[:, 0])
+    first, last = np.searchsorted(xy[by_x, 0], [xy[:, 0] - reach[:, 0], xy[:, 0] + reach[:, 0]])
+    counts = last - first
+    strong = np.repeat(np.arange(len(xy)), counts)
+    weak = by_x[np.arange(len(strong)) + np.repeat(last - np.cumsum(counts), counts)]
+    close = np.abs(xy[strong, 1] - xy[weak, 1]) < reach[strong, 1]
+    single = np.ones(len(xy), bool)
+    single[weak[close & (strong < weak) & (classes[strong] == classes[weak])]] = False
+    return single
+
+
+def find_areas(maps: Maps, info: ModelInfo, threshold: float | None = None) -> list[Outline]:
+    """Outlines of the area classes, by falling score. Holes count as part of the area around them."""
+    outlines = [
+        outline
+        for index, entry in enumerate(info.classes)
+        if entry.kind == "area"
+        for outline in _outlines(maps, info, index, entry.threshold if threshold is None else threshold)
+    ]
+    return sorted(outlines, key=lambda outline: -outline.score)
+
+
+def _outlines(maps: Maps, info: ModelInfo, index: int, threshold: float) -> list[Outline]:
+    import contourpy
+    import shapely
+
+    if maps.heatmap[index].max() < threshold:
+        return []
+    # The outermost cells are repeated on the picture's border, so that an area can reach it.
+    scores = np.pad(maps.heatmap[index], 1, "edge")
+    x, y = (
+        np.clip(np.r_[0, info.offset_px + info.stride_px * np.arange(cells - 2), side], 0, side)
+        for cells, side in zip(scores.shape[::-1], maps.size_wh, strict=True)
+    )
+    contours = contourpy.contour_generator(x, y, scores, fill_type="OuterOffset")
+    outlines = []
+    for points, offsets in zip(*contours.filled(threshold - 1e-6, 2.0), strict=True):
+        shape = shapely.Polygon(points[: offsets[1]])  # type: ignore[index]
+        x1, y1, x2, y2 = shape.bounds
+        rows, columns = np.nonzero(scores[np.ix_((y >= y1) & (y <= y2), (x >= x1) & (x <= x2))] >= threshold)
+        rows, columns = rows + np.searchsorted(y, y1), columns + np.searchsorted(x, x1)
+        within = shapely.intersects_xy(shape, x[columns], y[rows])
+        if within.any() and shape.area > 0:
+            polygon = np.asarray(shape.simplify(info.stride_px / 8).exterior.coords)[:-1]
+            outlines.append(Outline(index, float(scores[rows, columns][within].mean()), polygon))
+    return outlines

@@ -1,0 +1,43 @@
+import numpy as np
+import onnx
+import pytest
+
+from findspot.errors import FindspotError
+from findspot.spotting.model import Model
+from tests.models import colour_model, colour_scene
+
+
+@pytest.mark.parametrize("shape", [(97, 400), (400, 129), (256, 256), (209, 217), (3, 300)])
+def test_tiles_leave_no_seams(tmp_path, shape):
+    image = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    whole = Model(colour_model(tmp_path / "whole.onnx")).run(image)
+    tiled = Model(colour_model(tmp_path / "tiled.onnx", tile_px=96)).run(image)
+    np.testing.assert_allclose(tiled.heatmap, whole.heatmap, atol=1e-6)
+    assert tiled.size.shape == whole.size.shape
+
+
+def test_a_tiny_picture_is_padded(tmp_path):
+    maps = Model(colour_model(tmp_path / "m.onnx")).run(colour_scene((1, 1)))
+    assert maps.heatmap.shape == (2, 1, 1)
+    assert maps.size_wh == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("metadata", "message"),
+    [({"format_version": "2"}, "model format 2.*upgrade"), ({}, "without findspot's metadata")],
+)
+def test_foreign_and_newer_models_are_refused_by_name(tmp_path, metadata, message):
+    path = colour_model(tmp_path / "m.onnx")
+    model = onnx.load(path)
+    onnx.helper.set_model_props(model, metadata)
+    onnx.save(model, path)
+    with pytest.raises(FindspotError, match=message):
+        Model(path)
+
+
+def test_missing_and_damaged_files(tmp_path):
+    with pytest.raises(FindspotError, match="no model file"):
+        Model(tmp_path / "m.onnx")
+    (tmp_path / "m.onnx").write_bytes(b"not a model")
+    with pytest.raises(FindspotError, match="damaged"):
+        Model(tmp_path / "m.onnx")
