@@ -1,0 +1,175 @@
+"""Reading items and objects out of the store, and keeping what people say about them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from findspot.boxes import Box
+from findspot.errors import FindspotError
+from findspot.search.identity import same_place
+from findspot.search.results import DiscoveredObject, Item, Region
+from findspot.search.roots import has_vanished, is_present
+from findspot.search.store import Store, from_blob
+
+LONGEST_NAME = 200
+
+_ITEM = "items.id, roots.path, files.path, width, height, time_s, start_s, end_s"
+_WITH_FILES = (
+    "JOIN files ON files.content_id = items.content_id AND NOT gone JOIN roots ON roots.id = root_id"
+)
+_LARGEST_ID = 2**63 - 1
+
+
+class Verdict(NamedTuple):
+    """What a person said of a box in an item."""
+
+    item_id: int
+    box: Box
+    accepted: bool
+
+
+class Presence:
+    """Tells files deleted since the last run, which are left out, from those on an absent drive, which stay."""
+
+    def __init__(self) -> None:
+        self._roots: dict[str, bool] = {}
+
+    def __call__(self, item: Item) -> bool:
+        if item.root not in self._roots:
+            self._roots[item.root] = is_present(item.root)
+        return not (self._roots[item.root] and has_vanished(item.file))
+
+
+def object_query(object_id: int) -> str:
+    """The name under which verdicts on an object's hits are kept."""
+    return f"object:{object_id}"
+
+
+def count_items(store: Store) -> int:
+    """Photos and sampled frames, once for each file that holds them."""
+    return store.rows(f"SELECT count(*) FROM items {_WITH_FILES}")[0][0]
+
+
+def page_of_items(store: Store, offset: int, limit: int | None) -> list[Item]:
+    """Items in order of root, path and time."""
+    rows = store.rows(
+        f"SELECT {_ITEM} FROM files CROSS JOIN items USING (content_id) JOIN roots ON roots.id = root_id "
+        "WHERE NOT gone ORDER BY root_id, files.path, time_s LIMIT ? OFFSET ?",
+        -1 if limit is None else _storable(limit),
+        _storable(offset),
+    )
+    return [_item(row) for row in rows]
+
+
+def copies_of(store: Store, item_id: int) -> list[Item]:
+    """An item as each of the files that hold it."""
+    sql = f"SELECT {_ITEM} FROM items {_WITH_FILES} WHERE items.id = ? ORDER BY roots.path, files.path"
+    return [_item(row) for row in store.rows(sql, _storable(item_id))]
+
+
+def objects(store: Store, *, top: int | None = None, only: int | None = None) -> list[DiscoveredObject]:
+    """The current objects, strongest first, then the named ones that no longer recur; or ``only`` that one."""
+    present, found = Presence(), list[DiscoveredObject]()
+    wanted = store.rows(
+        "SELECT id, name, score FROM objects WHERE id = ?1 OR ?1 IS NULL AND (score NOT NULL OR name NOT NULL) "
+        "ORDER BY score IS NULL, score DESC, id",
+        None if only is None else _storable(only),
+    )
+    for object_id, name, score in wanted:
+        if len(found) == top:
+            break
+        regions = [region for region in _members(store, object_id) if present(region)]
+        if score is None and only is None:
+            regions = [region for region in regions if not _is_claimed(store, region, object_id)]
+        members = _joined_in_time(regions)
+        if members and (len(members) > 1 or name or only is not None or len(regions) > 1):
+            found.append(DiscoveredObject(object_id, name, score or 0.0, tuple(members)))
+    return found
+
+
+def rename(store: Store, object_id: int, name: str | None) -> None:
+    """Name an object, or with None or a blank take its name away."""
+    name = " ".join((name or "").split())
+    if len(name) > LONGEST_NAME or not all(c.isprintable() or c in "\u200c\u200d" for c in name):
+        raise FindspotError(f"a name is at most {LONGEST_NAME} printable characters")
+    with store.transaction() as db:
+        if not db.execute(
+            "UPDATE objects SET name = ? WHERE id = ?", (name or None, _storable(object_id))
+        ).rowcount:
+            raise no_such_object(object_id)
+
+
+def no_such_object(object_id: int) -> FindspotError:
+    """The error for an id that is unknown, or whose pictures have all gone."""
+    return FindspotError(f"there is no object {object_id} in this index: `findspot discover` lists them")
+
+
+def verdicts(store: Store, query: str) -> list[Verdict]:
+    """What people said of one search's hits, latest first."""
+    sql = "SELECT item_id, x1, y1, x2, y2, accepted FROM verdicts WHERE query = ? ORDER BY rowid DESC"
+    return [
+        Verdict(item, (x1, y1, x2, y2), bool(yes)) for item, x1, y1, x2, y2, yes in store.rows(sql, query)
+    ]
+
+
+def judge(store: Store, query: str, item_id: int, box: Box, accepted: bool | None) -> None:
+    """Keep a verdict, or with None withdraw it."""
+    if accepted is None:
+        store.rows("DELETE FROM verdicts WHERE query = ? AND item_id = ?", query, item_id)
+    else:
+        store.rows("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?)", query, item_id, *box, accepted)
+
+
+def _storable(number: int) -> int:
+    return max(-1, min(int(number), _LARGEST_ID))
+
+
+def _item(row: Any) -> Item:
+    item_id, root, path, width, height, *times = row[:8]
+    return Item(item_id, from_blob(root), from_blob(path), (width, height), *times)
+
+
+def _members(store: Store, object_id: int) -> list[Region]:
+    rows = store.rows(
+        f"SELECT {_ITEM}, x1, y1, x2, y2, score FROM members JOIN items ON items.id = item_id {_WITH_FILES} "
+        "WHERE object_id = ? AND NOT EXISTS "
+        "(SELECT 1 FROM verdicts WHERE verdicts.item_id = items.id AND query = ? AND NOT accepted) "
+        "ORDER BY members.rowid, roots.path, files.path",
+        object_id,
+        object_query(object_id),
+    )
+    return [Region(**vars(_item(row)), box=row[8:12], score=row[12]) for row in rows]
+
+
+def _is_claimed(store: Store, region: Region, object_id: int) -> bool:
+    """Whether an object that is listed earlier has this region."""
+    boxes = store.rows(
+        "SELECT x1, y1, x2, y2 FROM members JOIN objects ON id = object_id "
+        "WHERE item_id = ? AND (objects.score NOT NULL OR name NOT NULL AND id < ?)",
+        region.item_id,
+        object_id,
+    )
+    return any(same_place(region.box, box) for box in boxes)
+
+
+def _joined_in_time(regions: list[Region]) -> list[Region]:
+    """Members in consecutive frames of a video become one: the most typical of them, spanning them all."""
+    places = {id(region): place for place, region in enumerate(regions)}
+    runs: list[list[Region]] = [[region] for region in regions if region.time_s is None]
+    videos = defaultdict(list)
+    for region in regions:
+        if region.time_s is not None:
+            videos[region.root, region.path].append(region)
+    for frames in videos.values():
+        end_s = None
+        for start_s, together in groupby(sorted(frames, key=lambda r: r.start_s or 0), lambda r: r.start_s):
+            if start_s != end_s:
+                runs.append([])
+            runs[-1].extend(together)
+            end_s = runs[-1][-1].end_s
+    best = [(min(run, key=lambda region: places[id(region)]), run) for run in runs]
+    best.sort(key=lambda pair: places[id(pair[0])])
+    return [replace(region, start_s=run[0].start_s, end_s=run[-1].end_s) for region, run in best]

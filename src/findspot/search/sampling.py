@@ -1,0 +1,101 @@
+"""Choosing the frames of a video that are worth embedding: one whenever the content has changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+
+from findspot.media.video import Frame
+
+SHORTEST_GAP_S = 1.0
+"""Between samples of one shot. A cut is taken at once."""
+
+_LONGEST_GAP_S = 60.0
+_LOOK_EVERY_S = 0.2
+_THUMBNAIL_WH = (128, 72)
+_SWAY = 0.06
+"""A shift of the whole view by up to this share of its size is a hovering or hand-held camera, not news."""
+_CONTRAST = 20
+_CHANGED_CELLS = 3
+_CUT_CELL_PX = 8
+_CUT_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A frame, which stands for the video from its own time until ``end_s``."""
+
+    image: np.ndarray
+    time_s: float
+    end_s: float
+
+
+def sample_video(frames: Iterable[Frame]) -> Iterator[Sample]:
+    """The first frame and each one that shows something new. Their spans cover the video without gaps."""
+    kept, reference = None, np.empty(0)
+    latest_s = looked_s = period_s = 0.0
+    for frame in frames:
+        if kept and frame.time_s <= latest_s:
+            continue
+        period_s, latest_s = frame.time_s - latest_s, frame.time_s
+        if kept and frame.time_s - looked_s < _LOOK_EVERY_S - 1e-3:
+            continue
+        looked_s, image = frame.time_s, frame.image
+        view = _thumbnail(image)
+        if kept:
+            if not _is_news(reference, view, frame.time_s - kept.time_s):
+                continue
+            yield replace(kept, end_s=frame.time_s)
+        kept, reference = Sample(image, frame.time_s, frame.time_s), view
+    if kept:
+        yield replace(kept, end_s=round(latest_s + period_s, 6))
+
+
+def _thumbnail(image: np.ndarray) -> np.ndarray:
+    step = max(1, image.shape[1] // (5 * _THUMBNAIL_WH[0]))
+    picture = Image.fromarray(image[::step, ::step]).resize(_THUMBNAIL_WH, Image.Resampling.BOX)
+    return np.asarray(picture, np.float32)
+
+
+def _is_news(old: np.ndarray, new: np.ndarray, gap_s: float) -> bool:
+    if gap_s >= _LONGEST_GAP_S:
+        return True
+    if gap_s < SHORTEST_GAP_S - 1e-3:
+        return bool(_changed(_coarse(old), _coarse(new)).mean() > _CUT_SHARE)
+    # Either comparison may explain the frame: the shift found can be that of a moving object, or of noise.
+    return all(_changed(*pair).sum() >= _CHANGED_CELLS for pair in ((old, new), _steadied(old, new)))
+
+
+def _coarse(view: np.ndarray) -> np.ndarray:
+    rows, columns = (side // _CUT_CELL_PX for side in view.shape[:2])
+    return view.reshape(rows, _CUT_CELL_PX, columns, _CUT_CELL_PX, 3).mean(axis=(1, 3))
+
+
+def _steadied(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The parts of two views that overlap once a small shift, found by phase correlation, is undone."""
+    height, width = old.shape[:2]
+    cross = np.fft.rfft2(new.mean(axis=2)) * np.fft.rfft2(old.mean(axis=2)).conj()
+    peaks = np.fft.irfft2(cross / (np.abs(cross) + 1e-3), (height, width))
+    ys, xs = (np.arange(-round(_SWAY * side), round(_SWAY * side) + 1) for side in (height, width))
+    row, column = np.unravel_index(peaks[np.ix_(ys, xs)].argmax(), (len(ys), len(xs)))
+    dy, dx = ys[row], xs[column]
+    return (
+        old[max(-dy, 0) : height - max(dy, 0), max(-dx, 0) : width - max(dx, 0)],
+        new[max(dy, 0) : height - max(-dy, 0), max(dx, 0) : width - max(-dx, 0)],
+    )
+
+
+def _changed(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The cells of one view whose colour is found nowhere near them in the other, exposure aside."""
+    new = new - np.clip(np.median(new - old), -_CONTRAST, _CONTRAST)
+    return (_beyond_neighbours(old, new) | _beyond_neighbours(new, old)).any(axis=2)
+
+
+def _beyond_neighbours(view: np.ndarray, other: np.ndarray) -> np.ndarray:
+    height, width = view.shape[:2]
+    padded = np.pad(other, ((1, 1), (1, 1), (0, 0)), mode="edge")
+    near = np.stack([padded[y : y + height, x : x + width] for y in range(3) for x in range(3)])
+    return (view > near.max(axis=0) + _CONTRAST) | (view < near.min(axis=0) - _CONTRAST)
