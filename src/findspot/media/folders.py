@@ -40,7 +40,7 @@ def media_files(folder: PathLike) -> list[Path]:
 
 
 def files_under(folder: PathLike, suffixes: Collection[str]) -> list[Path]:
-    """The files under ``folder`` with one of the lower-case ``suffixes``, sorted, without hidden files and junk.
+    """The files under ``folder`` with one of the lower-case ``suffixes``, sorted; none hidden or junk.
 
     Links to other folders are followed, each once. A subfolder that cannot be listed is reported and skipped.
     """

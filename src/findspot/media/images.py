@@ -81,7 +81,7 @@ def save_image(path: PathLike, image: np.ndarray, *, quality: int = 90) -> None:
 
 @contextmanager
 def open_image(source: PathLike | IO[bytes]) -> Iterator[Image.Image]:
-    """The undecoded Pillow image, for its metadata. A fault inside the block is an ``UnreadableFileError``."""
+    """The undecoded Pillow image, for its metadata. Faults in the block raise ``UnreadableFileError``."""
     is_path = isinstance(source, str | os.PathLike)
     if not is_path and not hasattr(source, "read"):
         raise FindspotError(
@@ -111,7 +111,7 @@ def open_image(source: PathLike | IO[bytes]) -> Iterator[Image.Image]:
 
 
 class _OwnPixelLimit:
-    """Lifts Pillow's process-wide limit, which is below a phone's 200 megapixels, only while we are reading."""
+    """Lifts Pillow's process-wide limit, which is below a phone's 200 megapixels, only while we read."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

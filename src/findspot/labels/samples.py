@@ -1,0 +1,107 @@
+"""Turning labels as the files state them into samples: checked against the pictures, with classes chosen."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+
+import numpy as np
+
+from findspot.errors import UnreadableFileError
+from findspot.labels.dataset import Sample
+from findspot.labels.marks import Mark, Notes, Page
+from findspot.media.images import image_size
+
+ClassOf = Callable[[str], str | None]
+"""The class that a label's name is trained as; None if it was not chosen."""
+
+
+def make_splits(
+    pages: Iterable[Page], class_of: ClassOf, areas: Collection[str], notes: Notes
+) -> dict[str, tuple[Sample, ...]]:
+    """The samples of "train", "val" and "test", sorted by path. None is both trained on and held out."""
+    splits: dict[str, dict[tuple[str, ...], Page]] = {"train": {}, "val": {}, "test": {}}
+    for page in pages:
+        first = splits[page.split or "train"].setdefault(page.path.parts, page)
+        if first is not page:
+            first.marks += page.marks
+            first.points = page.points | first.points
+    for held_out in (splits["val"], splits["test"]):
+        for key in sorted(held_out.keys() & splits["train"].keys()):
+            notes.add("Pictures listed for training too, so not held out", held_out.pop(key).path)
+    return {
+        split: tuple(filter(None, (_sample(found[key], class_of, areas, notes) for key in sorted(found))))
+        for split, found in splits.items()
+    }
+
+
+def _sample(page: Page, class_of: ClassOf, areas: Collection[str], notes: Notes) -> Sample | None:
+    try:
+        size = image_size(page.path)
+    except UnreadableFileError as error:
+        notes.add("Unreadable pictures, skipped", error)
+        return None
+    if page.stated_wh and all(page.stated_wh) and page.stated_wh != size:
+        turned = page.stated_wh == size[::-1]
+        cause = "before their EXIF rotation" if turned else "at another size"
+        sizes = "is {} x {} upright, its labels say {:g} x {:g}".format(*size, *page.stated_wh)
+        notes.add(f"Pictures labelled {cause}, skipped", f"{page.path} {sizes}")
+        return None
+    if page.patch_of is not None:
+        return Sample(page.path, size, patch_of=(page.patch_of and class_of(page.patch_of)) or "")
+
+    scale = size if page.relative else (1, 1)
+    boxes: dict[str | None, list[tuple[float, ...]]] = defaultdict(list)
+    polygons = defaultdict(list)
+    seen = set()
+    for mark in page.marks:
+        name = None if mark.name is None else class_of(mark.name)
+        if name is None and mark.name is not None:
+            continue
+        box = _visible_box(mark, scale, size)
+        if box is None:
+            notes.add("Labels with no area inside their picture, skipped", page.path)
+        elif name is None or mark.doubtful or (mark.group and name not in areas):
+            notes.add(
+                "Ignore, crowd and difficult regions, used neither as objects nor as background", page.path
+            )
+            boxes[None].append(box)
+        elif name in areas:
+            polygons[name] += _outlines(mark, scale, box)
+        elif (name, box) in seen:
+            notes.add("Repeated boxes, counted once", page.path)
+        else:
+            seen.add((name, box))
+            boxes[name].append(box)
+    return Sample(
+        page.path,
+        size,
+        boxes={name: np.array(found, np.float32) for name, found in boxes.items() if name is not None},
+        points=_points(page, size, class_of, notes),
+        polygons={name: tuple(found) for name, found in polygons.items()},
+        ignore=np.array(boxes[None], np.float32).reshape(-1, 4),
+    )
+
+
+def _visible_box(mark: Mark, scale: tuple[int, int], size: tuple[int, int]) -> tuple[float, ...] | None:
+    x1, y1, x2, y2 = mark.box
+    x1, x2 = max(x1 * scale[0], 0), min(x2 * scale[0], size[0])
+    y1, y2 = max(y1 * scale[1], 0), min(y2 * scale[1], size[1])
+    # A hundredth of a pixel is rounding, and would vanish in float32. NaN fails the comparison too.
+    return (x1, y1, x2, y2) if x2 - x1 > 0.01 and y2 - y1 > 0.01 else None
+
+
+def _outlines(mark: Mark, scale: tuple[int, int], box: tuple[float, ...]) -> list[np.ndarray]:
+    x1, y1, x2, y2 = box
+    drawn = [outline * scale for outline in mark.outlines if len(outline) >= 3 and np.isfinite(outline).all()]
+    return [np.array(outline, np.float32) for outline in drawn or [[(x1, y1), (x2, y1), (x2, y2), (x1, y2)]]]
+
+
+def _points(page: Page, size: tuple[int, int], class_of: ClassOf, notes: Notes) -> dict[str, np.ndarray]:
+    found = defaultdict(list)
+    for label, points in page.points.items():
+        if name := class_of(label):
+            inside = ((points >= 0) & (points <= size)).all(axis=1)
+            notes.add("Points outside their picture, skipped", page.path, int((~inside).sum()))
+            found[name].append(points[inside])
+    return {name: np.concatenate(parts).astype(np.float32) for name, parts in found.items()}

@@ -1,0 +1,155 @@
+"""Label files as bytes, text and rows of numbers, within a size limit and as people really save them."""
+
+from __future__ import annotations
+
+import csv
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from findspot.errors import FindspotError
+
+MAX_FILE_BYTES = 16 * 2**20
+"""The limit for one picture's labels, a list of classes or a ``data.yaml``."""
+MAX_COLLECTION_BYTES = 2**30
+"""The limit for a file that covers many pictures: COCO, a table of points, a list of paths."""
+
+Row = tuple[int, list[str]]
+"""A line's number and its fields."""
+
+_COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_GROUPED_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+@contextmanager
+def parsing(path: Path, kind: str) -> Iterator[None]:
+    """Turn a fault in the structure of a file into a one-line error that names it."""
+    try:
+        yield
+    except KeyError as error:
+        raise FindspotError(f"{path}: not valid {kind}: {error} is missing") from error
+    except (
+        ValueError,
+        TypeError,
+        AttributeError,
+        IndexError,
+        OverflowError,
+        RecursionError,
+        csv.Error,
+    ) as error:
+        raise FindspotError(f"{path}: not valid {kind}: {' '.join(str(error).split())[:200]}") from error
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """The content of a file of at most ``limit`` bytes."""
+    try:
+        if path.stat().st_size > limit:
+            raise FindspotError(f"{path}: over the limit of {limit >> 20} MB for such a label file; split it")
+        return path.read_bytes()
+    except OSError as error:
+        raise FindspotError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """The content of a UTF-8 file of at most ``limit`` bytes."""
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise FindspotError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+
+
+def read_lines(path: Path, limit: int = MAX_FILE_BYTES) -> list[str]:
+    """The lines that are not blank, stripped."""
+    return [stripped for line in read_text(path, limit).splitlines() if (stripped := line.strip())]
+
+
+def read_rows(path: Path, limit: int = MAX_FILE_BYTES) -> list[Row]:
+    """A table split at semicolons, tabs, commas or spaces. Decimal commas become points.
+
+    Blank rows, ``#`` comments and empty fields at the end of a row are dropped.
+    """
+    numbered = enumerate(map(str.strip, read_text(path, limit).splitlines()), 1)
+    lines = [(number, line) for number, line in numbered if line.strip(",;") and not line.startswith("#")]
+    if not lines:
+        return []
+    delimiter = _delimiter([line for _, line in lines[len(lines) // 2 :][:20]])
+    with parsing(path, "as a table"):
+        rows = [(number, _fields(line, delimiter)) for number, line in lines]
+    return _with_decimal_points(path, [row for row in rows if row[1]])
+
+
+def read_numbers(path: Path) -> list[tuple[int, list[float]]]:
+    """Each line's number and values, for a table that holds only numbers below any title."""
+    rows = read_rows(path)
+    first = next((at for at, (_, fields) in enumerate(rows) if not _is_title(fields)), 0)
+    return [(line, [number(field, path, line) for field in fields]) for line, fields in rows[first:]]
+
+
+def number(field: str, path: Path, line: int) -> float:
+    """A finite number, or an error that names the line."""
+    value = _finite(field)
+    if value is None:
+        raise FindspotError(f"{path}, line {line}: {field[:40]!r} is not a number")
+    return value
+
+
+def is_number(field: str) -> bool:
+    """Whether the field is a finite number."""
+    return _finite(field) is not None
+
+
+def _finite(field: str) -> float | None:
+    try:
+        value = float(field)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def _is_title(fields: list[str]) -> bool:
+    return not is_number(fields[0]) and 2 * sum(map(is_number, fields)) < len(fields)
+
+
+def _delimiter(lines: list[str]) -> str:
+    for mark in ";\t|":
+        if any(mark in line for line in lines):
+            return mark
+    words = [line.split() for line in lines]
+    # In "0 0,5 0,5" the commas are decimal ones.
+    spaced = all(
+        len(row) > 1 and all("," not in w or _COMMA_NUMBER.fullmatch(w) for w in row) for row in words
+    )
+    return " " if spaced else ","
+
+
+def _fields(line: str, delimiter: str) -> list[str]:
+    if '"' in line:
+        fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    elif delimiter == " ":
+        return line.split()
+    else:
+        fields = line.split(delimiter)
+    fields = [field.strip() for field in fields]
+    while fields and not fields[-1]:
+        fields.pop()
+    return fields
+
+
+def _with_decimal_points(path: Path, rows: list[Row]) -> list[Row]:
+    found = [
+        (line, fields, at)
+        for line, fields in rows
+        for at, field in enumerate(fields)
+        if "," in field and _COMMA_NUMBER.fullmatch(field)
+    ]
+    if found and all(_GROUPED_OR_DECIMAL.fullmatch(fields[at]) for _, fields, at in found):
+        line, fields, at = found[0]
+        raise FindspotError(
+            f"{path}, line {line}: the comma in {fields[at]!r} may mark decimals or thousands; "
+            "write numbers with a decimal point and no grouping"
+        )
+    for _, fields, at in found:
+        fields[at] = fields[at].replace(",", ".")
+    return rows
