@@ -19,7 +19,7 @@ from findspot.files import replacing
 _ALIGNMENT = 64
 _BLOCK = 1 << 14
 _CHECKED_BLOCKS = 1 << 13
-"""A file of up to 128 MB is checked whole, and a larger one in evenly spread blocks, to keep opening quick."""
+"""A file of up to 128 MB is checked whole, and a larger one in evenly spread blocks, for speed."""
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

@@ -32,7 +32,7 @@ class Verdict(NamedTuple):
 
 
 class Presence:
-    """Tells files deleted since the last run, which are left out, from those on an absent drive, which stay."""
+    """Leaves out files deleted since the last run, but not those on a drive that is absent."""
 
     def __init__(self) -> None:
         self._roots: dict[str, bool] = {}
@@ -71,10 +71,11 @@ def copies_of(store: Store, item_id: int) -> list[Item]:
 
 
 def objects(store: Store, *, top: int | None = None, only: int | None = None) -> list[DiscoveredObject]:
-    """The current objects, strongest first, then the named ones that no longer recur; or ``only`` that one."""
+    """The objects, strongest first, then named ones that no longer recur; or ``only`` that one."""
     present, found = Presence(), list[DiscoveredObject]()
     wanted = store.rows(
-        "SELECT id, name, score FROM objects WHERE id = ?1 OR ?1 IS NULL AND (score NOT NULL OR name NOT NULL) "
+        "SELECT id, name, score FROM objects "
+        "WHERE id = ?1 OR ?1 IS NULL AND (score NOT NULL OR name NOT NULL) "
         "ORDER BY score IS NULL, score DESC, id",
         None if only is None else _storable(only),
     )

@@ -137,7 +137,7 @@ def load(store: Store) -> Collection:
         )
     arrays = _build(store, layout, settings, silent)
     if name:
-        # The cache is named after all that goes into it, so anyone may write it. A read-only index does without.
+        # Named after all that goes into it, so anyone may write it. A read-only index does without.
         with suppress(OSError):
             write_arrays(_cache_file(store, name, settings), arrays)
     return Collection(store, settings, arrays)

@@ -65,7 +65,7 @@ def hits_in(
 
 
 def _frames_in_view(collection: Collection, row: int, step: int, in_view: set[int]) -> Iterator[int]:
-    """The items after (or with ``step`` -1 before) a row's in its video, for as long as the object is seen."""
+    """The items after (or with ``step`` -1 before) a row's in its video, while the object is seen."""
     content_id, latest = collection.content_ids[row], int(collection.item_ids[row])
     for other in range(row, len(collection.item_ids) if step > 0 else -1, step):
         item_id = int(collection.item_ids[other])

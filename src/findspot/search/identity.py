@@ -58,7 +58,7 @@ def without_repeats(groups: Iterable[Group]) -> list[Group]:
 def keep_objects(db: sqlite3.Connection, groups: Sequence[Group]) -> None:
     """Store ``groups`` as the current objects.
 
-    An object that no group carries on loses its score but keeps its members, so that it is known if it returns.
+    An object that no group carries on loses its score but keeps its members, to be known if it returns.
     """
     heirs = _heirs(db, groups)
     db.execute("UPDATE objects SET score = NULL")

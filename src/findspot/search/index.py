@@ -114,7 +114,7 @@ class Index:
             image: A picture file or RGB uint8 array that shows the object, or several ``Example``.
             box: Where the object is in a single ``image``, as xyxy in upright pixels.
             object_id: A discovered object to look for, instead of ``image``.
-            top: How many hits; fewer only if the index holds fewer. None gives every hit judged to be the object.
+            top: How many hits, if the index holds that many. None gives all that are judged to be the object.
         """
         if (image is None) == (object_id is None):
             raise FindspotError("a search needs either a picture or an object's id, and not both")
@@ -174,7 +174,7 @@ class Index:
     def picture(self, item_id: int, *, at_least_px: int | None = None) -> np.ndarray:
         """An item's photo or frame, read from the original, as upright RGB uint8.
 
-        With ``at_least_px`` it may come smaller than ``size_wh``, and sooner, with a long side of at least that.
+        With ``at_least_px`` it may come smaller than ``size_wh``, and sooner, but no smaller than that.
 
         Raises:
             UnreadableFileError: The original is out of reach.

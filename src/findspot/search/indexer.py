@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from findspot.errors import FindspotError, needs_extra
+from findspot.errors import FindspotError
 from findspot.files import PathLike
 from findspot.progress import Progress, Step
 from findspot.search.collection import publish
@@ -51,7 +51,7 @@ def update(
     ray: str | None,
     progress: Progress,
 ) -> UpdateReport:
-    """Bring ``store`` up to date with ``folder``. ``choices`` are the fields of ``Settings`` that were given."""
+    """Bring ``store`` up to date with ``folder``. ``choices`` are the ``Settings`` that were given."""
     Settings(**choices)
     listing = Listing.of(folder)
     with store.writer():
@@ -61,7 +61,7 @@ def update(
         store.save_settings(settings)
         scan = Scan(store, listing, tile=tile)
         if jobs := scan.plan(progress):
-            _embed(scan, jobs, _workers(settings, threads, ray), progress)
+            _embed(scan, jobs, _workers(store.settings(), threads, ray), progress)
         report = scan.finish()
         if not report.files:
             raise FindspotError(f"{folder}: none of its {len(listing.files)} files can be read")
@@ -92,10 +92,9 @@ def _drop_unused_contents(store: Store) -> None:
 def _workers(settings: Settings, threads: int | None, ray: str | None) -> Workers:
     if ray is None:
         return LocalWorkers(settings, threads)
-    with needs_extra("ray"):
-        from findspot.search.cluster import RayWorkers
+    from findspot.search.cluster import RayWorkers
 
-        return RayWorkers(settings, ray)
+    return RayWorkers(settings, ray)
 
 
 def _embed(scan: Scan, jobs: Sequence[Job], workers: Workers, progress: Progress) -> None:

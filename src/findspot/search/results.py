@@ -148,3 +148,9 @@ class UpdateReport:
     gone: int
     pruned: int
     skipped: tuple[str, ...]
+
+    def __str__(self) -> str:
+        counts = {name: getattr(self, name) for name in ("added", "changed", "moved", "pruned")}
+        counts |= {"gone (kept until pruned)": self.gone, "skipped": len(self.skipped)}
+        changes = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "no changes"
+        return f"{self.files:,} in the index; {changes}; {self.embedded:,} embedded"

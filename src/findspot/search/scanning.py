@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from findspot.progress import Progress, Step
 from findspot.search.jobs import (
@@ -178,9 +178,9 @@ class Scan:
     def _link(self, job: Job, sha256: bytes) -> int:
         """Record that the job's file has this content, and give the content's id."""
         content_id = self._find_or_add(
-            "SELECT id FROM contents WHERE sha256 = ?1 AND size = ?2",
-            "INSERT INTO contents (sha256, size) VALUES (?, ?)",
-            (sha256, size_in(job.stamp)),
+            "SELECT id FROM contents WHERE sha256 = :sha256",
+            "INSERT INTO contents (sha256, size) VALUES (:sha256, :size)",
+            {"sha256": sha256, "size": size_in(job.stamp)},
         )
         name = to_blob(self._names[job.path])
         self._store.rows(
@@ -224,7 +224,7 @@ class Scan:
             to_blob(name),
         )
 
-    def _find_or_add(self, select: str, insert: str, values: tuple[object, ...]) -> int:
-        if not self._store.rows(select, *values):
-            self._store.rows(insert, *values)
-        return self._store.rows(select, *values)[0][0]
+    def _find_or_add(self, select: str, insert: str, values: Any) -> int:
+        with self._store.transaction() as db:
+            found = db.execute(select, values).fetchone()
+            return found[0] if found else db.execute(insert, values).lastrowid or 0

@@ -1,4 +1,4 @@
-"""Answering searches: from examples and people's verdicts to queries, with the backbone and caches kept warm."""
+"""Answering searches from examples and people's verdicts, with the backbone and caches kept warm."""
 
 from __future__ import annotations
 

@@ -60,10 +60,14 @@ class Store:
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
-        """All or nothing, on one state of the file. Keep it short: everyone else waits for it."""
-        with self._connected() as connection, connection:
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            yield connection
+        """All or nothing, on one state of the file; or part of the open one. Everyone else waits for it."""
+        with self._connected() as connection:
+            if connection.in_transaction:
+                yield connection
+                return
+            with connection:
+                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield connection
 
     def meta(self, key: str) -> str | None:
         """One value of the ``meta`` table."""
@@ -93,8 +97,8 @@ class Store:
         own = self.meta("fingerprint")
         if own != settings.fingerprint and self.rows("SELECT 1 FROM summaries LIMIT 1"):
             raise FindspotError(
-                f"{self.folder} holds summaries with the fingerprint {own}, but this backbone and preset give "
-                f"{settings.fingerprint}: use the index's own, or start another index"
+                f"{self.folder} holds summaries with the fingerprint {own}, but these settings give "
+                f"{settings.fingerprint}: keep its backbone and preset, or start another index"
             )
 
     @contextmanager

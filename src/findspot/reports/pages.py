@@ -1,0 +1,62 @@
+"""Self-contained HTML pages: one look for all of them, users' text kept as text, and nothing fetched."""
+
+from __future__ import annotations
+
+import base64
+import io
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from findspot.files import PathLike, write_whole
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def write_page(path: PathLike, template: str, **values: Any) -> None:
+    """Fill in one of ``templates/``, which extend ``base.html``, and write it whole."""
+    page = _environment().get_template(template).render(values)
+    write_whole(path, page.encode(errors="replace"))  # File names need not be valid Unicode.
+
+
+def shrunk(image: np.ndarray, long_side_px: int) -> np.ndarray:
+    """An RGB uint8 picture, no larger than ``long_side_px``."""
+    picture = Image.fromarray(image)
+    picture.thumbnail((long_side_px, long_side_px))
+    return np.asarray(picture)
+
+
+def data_uri(image: np.ndarray, long_side_px: int = 1280) -> str:
+    """An RGB uint8 picture as the ``src`` of an ``img``. In a template it is the filter ``data_uri``."""
+    file = io.BytesIO()
+    Image.fromarray(shrunk(image, long_side_px)).save(file, "JPEG", quality=82, optimize=True)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def clock(time_s: float) -> str:
+    """A time in a video as a player shows it. In a template it is the filter ``clock``.
+
+    >>> clock(83.25), clock(3600)
+    ('1:23.2', '1:00:00.0')
+    """
+    minutes, tenths = divmod(round(time_s * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    return f"{f'{hours}:{minutes:02}' if hours else minutes}:{tenths / 10:04.1f}"
+
+
+@cache
+def _environment() -> Environment:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("findspot.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(data_uri=data_uri, clock=clock)
+    return environment
