@@ -50,9 +50,9 @@ def test_published_start():
     assert [layer.weight.std().item() for layer in convolutions] == pytest.approx([0.01] * 6, rel=0.05)
 
 
-def test_tapped_layers_end_in_their_activation():
+def test_tapped_layers_are_the_activations():
     network = PaperNetwork(32, width=0.01)
-    assert [type(network.get_submodule(name)[-1]) for name in network.tapped_layers] == [torch.nn.PReLU] * 5
+    assert [type(network.get_submodule(name)) for name in network.tapped] == [torch.nn.PReLU] * 5
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

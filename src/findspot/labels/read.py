@@ -61,7 +61,8 @@ def read_datasets(
 
     order = list(dict.fromkeys(class_by_label.values()))
     area_classes = _area_classes(areas, order)
-    area_classes |= {class_of(label) for labels in read for page in labels.pages for label in page.points}
+    pointed = {label for labels in read for page in labels.pages for label in page.points}
+    area_classes.update(filter(None, map(class_of, pointed)))
     datasets = []
     for source, labels, own in zip(sources, read, names, strict=True):
         splits = make_splits(labels.pages, class_of, area_classes, labels.notes)

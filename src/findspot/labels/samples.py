@@ -52,7 +52,7 @@ def _sample(page: Page, class_of: ClassOf, areas: Collection[str], notes: Notes)
 
     scale = size if page.relative else (1, 1)
     boxes: dict[str | None, list[tuple[float, ...]]] = defaultdict(list)
-    polygons = defaultdict(list)
+    polygons: dict[str, list[np.ndarray]] = defaultdict(list)
     seen = set()
     for mark in page.marks:
         name = None if mark.name is None else class_of(mark.name)
