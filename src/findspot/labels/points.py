@@ -34,6 +34,7 @@ _HEADINGS = {
     "y": re.compile(r"(head|point|cent(er|re)|pos)?y(px|pixels?)?"),
     "image": re.compile(r"(image|img|picture|photo|frame)?(file)?(name|path)?"),
     "class": re.compile(r"(class|label|category)(name)?"),
+    "box": re.compile(r"w|b?boxw(idth)?|width"),
 }
 _COMPRESSED_ELEMENT = 15
 
@@ -82,8 +83,8 @@ def _noting_the_rest(labels: Labels, tree: Tree) -> Labels:
     return labels
 
 
-def _layout(rows: list[Row]) -> tuple[dict[str, int], list[Row]]:
-    """Which column holds what, and the rows below the headings. Without headings: [picture,] x, y."""
+def _layout(rows: list[Row]) -> tuple[dict[str, int], int, list[Row]]:
+    """Which column holds what, how many there are, and the data. Without headings: [picture,] x, y."""
     for at, (_, fields) in enumerate(rows):
         words = [re.sub("[^a-z]", "", folded(field)) for field in fields]
         columns = {
@@ -93,34 +94,39 @@ def _layout(rows: list[Row]) -> tuple[dict[str, int], list[Row]]:
             if word and heading.fullmatch(word)
         }
         if "x" in columns and "y" in columns:
-            return columns, [row for row in rows[at + 1 :] if row[1] != fields]
+            return columns, len(fields), [row for row in rows[at + 1 :] if row[1] != fields]
         if len(fields) == 2 and all(map(is_number, fields)):
-            return {"x": 0, "y": 1}, rows[at:]
+            return {"x": 0, "y": 1}, 2, rows[at:]
         if len(fields) == 3 and is_image(fields[0]) and all(map(is_number, fields[1:])):
             first = next(index for index, (_, row) in enumerate(rows) if is_image(row[0]))
-            return {"image": 0, "x": 1, "y": 2}, rows[first:]
-    return {}, rows
+            return {"image": 0, "x": 1, "y": 2}, 3, rows[first:]
+    return {}, 0, rows
 
 
 def _table(file: Path, limit: int, *, by_picture: bool) -> dict[str, dict[str, np.ndarray]]:
-    columns, rows = _layout(read_rows(file, limit))
-    if rows and not all(role in columns for role in ("x", "y", *["image"] * by_picture)):
+    columns, width, rows = _layout(read_rows(file, limit))
+    if rows and ("x" not in columns or (by_picture and "image" not in columns)):
         wanted = "image, x and y" if by_picture else "x and y"
         raise FindspotError(f"{file}: a table of head points needs columns headed {wanted}")
+    if "box" in columns:
+        raise FindspotError(
+            f"{file}: holds boxes, but a table is read as head points; export as COCO or YOLO"
+        )
     found: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
-    width = max((len(fields) for _, fields in rows[:1]), default=0)
+    largest = 0.0
     for line, fields in rows:
+        if len(fields) > width:
+            raise FindspotError(
+                f"{file}, line {line}: has {len(fields)} fields, not {width}; decimal commas?"
+            )
         cells = {role: fields[at] if at < len(fields) else "" for role, at in columns.items()}
-        if (
-            len(fields) > max(width, len(columns))
-            and set(columns) <= {"image", "x", "y"}
-            and width == len(columns)
-        ):
-            raise FindspotError(f"{file}, line {line}: has {len(fields)} fields where others have {width}")
         of_picture = found[cells["image"] if by_picture else ""]
         if cells["x"] or cells["y"]:
             xy = (number(cells["x"], file, line), number(cells["y"], file, line))
             of_picture[cells.get("class") or DEFAULT_CLASS].append(xy)
+            largest = max(largest, *xy)
+    if 0 < largest <= 1:
+        raise FindspotError(f"{file}: every x and y is at most 1, like fractions; head points are in pixels")
     return {picture: {name: np.array(xy) for name, xy in points.items()} for picture, points in found.items()}
 
 

@@ -113,9 +113,13 @@ def _is_title(fields: list[str]) -> bool:
 
 
 def _delimiter(lines: list[str]) -> str:
-    for mark in ";\t|":
+    lines = [re.sub('"[^"]*"', "_", line) for line in lines]
+    for mark in ";|":
         if any(mark in line for line in lines):
             return mark
+    # Tabs mixed with spaces between numbers are just white space.
+    if any("\t" in line and not all(map(is_number, line.split())) for line in lines):
+        return "\t"
     words = [line.split() for line in lines]
     # In "0 0,5 0,5" the commas are decimal ones.
     spaced = all(

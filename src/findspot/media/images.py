@@ -58,8 +58,7 @@ def load_image(source: ImageSource, *, at_least_px: int | None = None) -> np.nda
         return _upright_rgb(source)
     with open_image(source) as picture:
         if at_least_px:
-            scale = at_least_px / max(picture.size)
-            picture.draft(None, (math.ceil(picture.width * scale), math.ceil(picture.height * scale)))
+            picture.draft(None, (at_least_px, 1) if picture.width >= picture.height else (1, at_least_px))
         return _upright_rgb(picture)
 
 
