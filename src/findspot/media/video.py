@@ -145,7 +145,7 @@ def _open(path: PathLike, threads: int | None) -> Iterator[tuple[InputContainer,
         raise UnreadableFileError(f"{path}: cannot be read as a video ({error.strerror}){hint}") from error
     with container:
         track = video_track(container)
-        if track is None:
+        if track is None or container.format.name == "tty":  # FFmpeg would play a text file.
             raise UnreadableFileError(f"{path}: holds no video track that can be decoded")
         if track.width * track.height > MAX_FRAME_PIXELS:
             raise UnreadableFileError(f"{path}: frames are over the limit of {MAX_FRAME_PIXELS:,} pixels")

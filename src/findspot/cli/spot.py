@@ -1,0 +1,121 @@
+"""findspot spot"""
+
+from __future__ import annotations
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from findspot.cli.console import emit, say
+from findspot.errors import FindspotError
+from findspot.spotting.settings import CENTRE, RANGE_M
+
+if TYPE_CHECKING:
+    from findspot.spotting.results import Result
+    from findspot.spotting.run import Run
+    from findspot.spotting.steering import Signal, Steering
+
+
+def command(
+    model: Annotated[str, typer.Argument(help="An ONNX file, or a bundled model such as players.")],
+    sources: Annotated[
+        list[str], typer.Argument(help="Photos, folders, videos, a stream URL or a camera (0).")
+    ],
+    also: Annotated[list[str] | None, typer.Option(help="Another model to run on the same frames.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder for overlays, JSON Lines and GeoJSON.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="The lowest score kept, instead of the model's.")
+    ] = None,
+    threads: Annotated[int | None, typer.Option(help="Cores to use, instead of all.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print one line of JSON per frame.")] = False,
+    follow: Annotated[
+        str | None, typer.Option(metavar="CLASS|TRACK", help="Steer by a class's centre of mass, or a track.")
+    ] = None,
+    lock: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Steer by the one object nearest the framing point.")
+    ] = None,
+    framing: Annotated[
+        str, typer.Option(metavar="X,Y", help="Where the target should be, as shares of the picture.")
+    ] = ",".join(map(str, CENTRE)),
+    pose: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PART=VALUE,...",
+            help="Complete or correct the recorded pose: latitude, longitude, height_m, yaw_deg, pitch_deg, "
+            "roll_deg, fov_deg.",
+        ),
+    ] = None,
+    margin: Annotated[float | None, typer.Option(help="Safety margin in the GeoJSON, in metres.")] = None,
+    range_m: Annotated[
+        float, typer.Option("--range", help="How far out to place findings, in metres.")
+    ] = RANGE_M,
+) -> None:
+    """Run a model on photos, videos or a live stream."""
+    from findspot.cli.spot_summary import summaries
+    from findspot.spotting.outputs import json_line
+    from findspot.spotting.run import Run
+    from findspot.spotting.spotter import Spotter
+
+    spotter = Spotter(model, also or (), threshold=threshold, threads=threads, range_m=range_m)
+    steering = _steering(follow, lock, framing, spotter.classes)
+    run = Run(sources, folder=output, pose=_pose(pose or []), margin_m=margin, steering=steering)
+    started_s = time.perf_counter()
+
+    def print_json(result: Result, signal: Signal | None) -> None:
+        emit(json_line(result, signal))
+
+    with ExitStack() as stack:
+        listener = print_json if json else stack.enter_context(summaries(run))
+        if run.live:
+            stack.enter_context(_stopped_by_signals(run))
+        run.start(spotter, listener)
+    seconds = time.perf_counter() - started_s
+    say(f"{run.frames} frame(s) in {seconds:.1f} s, {run.frames / seconds:.1f}/s, on {spotter.provider}")
+    if output or not json:
+        say(f"overlays and results are in {output}" if output else "add -o DIR for overlays, or --json")
+
+
+@contextmanager
+def _stopped_by_signals(run: Run) -> Iterator[None]:
+    """Ctrl-C and a service manager's stop are how a live run ends, so they finish its files."""
+    earlier = {
+        number: signal.signal(number, lambda *_: run.stop()) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _steering(
+    follow: str | None, lock: str | None, framing: str, classes: tuple[str, ...]
+) -> Steering | None:
+    from findspot.spotting.steering import Steering
+
+    if follow and lock:
+        raise FindspotError("give --follow or --lock, not both")
+    target = follow or lock
+    if not target:
+        return None
+    try:
+        x, y = map(float, framing.split(","))
+    except ValueError:
+        raise FindspotError(f"--framing is two numbers such as 0.5,0.66, not {framing}") from None
+    is_track = target.isdecimal() and target not in classes
+    return Steering(int(target) if is_track else target, lock=bool(lock), framing=(x, y))
+
+
+def _pose(texts: list[str]) -> dict[str, float]:
+    pairs = [part.split("=") for text in texts for part in text.split(",")]
+    try:
+        return {name.strip(): float(value) for name, value in pairs}
+    except ValueError:
+        raise FindspotError(f"--pose is like pitch_deg=-90,fov_deg=75.5, not {','.join(texts)}") from None

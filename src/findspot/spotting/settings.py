@@ -1,0 +1,28 @@
+"""The defaults and bounds of what callers may set when running a model."""
+
+from __future__ import annotations
+
+import math
+
+from findspot.errors import FindspotError
+
+CENTRE = (0.5, 0.5)
+"""Where steering frames its target, as shares of the width and height."""
+RANGE_M = 500.0
+"""How far out pixels are placed on the ground. There, from 100 m up, one degree of pitch is already 45 m."""
+
+
+def check_settings(threshold: float | None, threads: int | None, range_m: float) -> None:
+    """Refuse what a ``Spotter`` cannot work with."""
+    if threshold is not None and not 0 < threshold <= 1:
+        raise FindspotError(f"the threshold is above 0 and at most 1, not {threshold}")
+    if threads is not None and not 1 <= threads <= 1024:
+        raise FindspotError(f"the number of threads is from 1 to 1024, not {threads}")
+    if not 0 < range_m <= 100_000:
+        raise FindspotError(f"the range is above 0 and at most 100,000 m, not {range_m}")
+
+
+def check_margin(margin_m: float) -> None:
+    """Refuse a safety margin that would shrink what it should guard."""
+    if not 0 <= margin_m < math.inf:
+        raise FindspotError(f"the margin is 0 m or more, not {margin_m}")

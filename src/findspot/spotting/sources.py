@@ -1,0 +1,116 @@
+"""Every kind of source as one kind of thing: a run of pictures, each with what is known of its pose."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+
+from findspot.errors import FindspotError, UnreadableFileError
+from findspot.files import PathLike
+from findspot.media.addresses import without_secrets
+from findspot.media.flight_log import FlightLog
+from findspot.media.folders import is_image, media_files
+from findspot.media.frames import Frame
+from findspot.media.images import ImageSource, image_size, load_image
+from findspot.media.pose import photo_parts
+from findspot.media.streams import live_name, read_live
+from findspot.media.video import read_video
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A picture that is yet to be loaded; ``load`` is None for a second with no signal.
+
+    Attributes:
+        recorded: Gives the pose parts on record for a picture of this width and height.
+        pixels: The picture's size where that is cheap to know, to bound how many are loaded at once.
+    """
+
+    source: str | None
+    load: Callable[[], np.ndarray] | None
+    frame: int | None = 0
+    time_s: float | None = None
+    dropped: int = 0
+    recorded: Callable[[tuple[int, int]], dict[str, float]] = field(default=lambda _: {})
+    pixels: int = 0
+
+
+def files_of(source: PathLike) -> list[Path]:
+    """The file itself, or the pictures and videos under a folder."""
+    path = Path(source)
+    if os.path.isdir(source):  # noqa: PTH112 (Path("") would be the current folder)
+        if files := media_files(path):
+            return files
+        raise FindspotError(f"{path}: holds no pictures or videos")
+    if not os.path.exists(source):  # noqa: PTH110
+        name = os.fspath(source)
+        # It may be a mistyped stream address.
+        raise FindspotError(f"{without_secrets(name) if ':' in name else name}: no such file or folder")
+    return [path]
+
+
+def photo(image: ImageSource) -> Shot:
+    """A still picture, with its metadata if it is a file."""
+    if not isinstance(image, str | os.PathLike):
+        return Shot(None, lambda: load_image(image))
+    return Shot(os.fspath(image), lambda: load_image(image), recorded=lambda _: photo_parts(image))
+
+
+def file_shots(files: Iterable[Path], threads: int) -> Generator[Shot]:
+    """Each photo, and each frame of each video. An unreadable file is a shot that fails when loaded."""
+    for path in files:
+        try:
+            if is_image(path):
+                yield replace(photo(path), pixels=math.prod(image_size(path)))
+            else:
+                yield from _video_shots(path, threads)
+        except UnreadableFileError as error:
+            yield Shot(str(path), partial(_fail, error))
+
+
+def live_shots(source: str | int) -> Generator[Shot]:
+    """The newest frame of a stream or camera, each time one is asked for."""
+    name = live_name(source)
+    with closing(read_live(source)) as arrivals:
+        for arrival in arrivals:
+            frame = arrival.frame
+            yield Shot(
+                name, frame and partial(_image, frame), frame and frame.index, arrival.time_s, arrival.dropped
+            )
+
+
+def caller_shots(frames: Iterable[np.ndarray | Frame]) -> Generator[Shot]:
+    """The caller's own frames. Bare arrays are timed by the clock."""
+    started_s = time.monotonic()
+    for index, item in enumerate(frames):
+        frame = (
+            item if isinstance(item, Frame) else Frame(item, index, round(time.monotonic() - started_s, 6))
+        )
+        yield Shot(None, partial(load_image, frame.image), frame.index, frame.time_s)
+
+
+def _video_shots(path: Path, threads: int) -> Generator[Shot]:
+    name, log = str(path), FlightLog.beside(path)
+    pixels = 0
+    with closing(read_video(path, threads=threads)) as frames:
+        for frame in frames:
+            pixels = pixels or frame.image.size // 3
+            shot = Shot(name, partial(_image, frame), frame.index, frame.time_s, pixels=pixels)
+            yield replace(shot, recorded=partial(log.parts_at, frame.time_s)) if log else shot
+
+
+def _image(frame: Frame) -> np.ndarray:
+    return frame.image
+
+
+def _fail(error: Exception) -> NoReturn:
+    raise error
