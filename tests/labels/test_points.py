@@ -1,4 +1,5 @@
 import io
+import itertools
 
 import numpy as np
 import pytest
@@ -27,6 +28,7 @@ def shanghaitech(points):
         ("ground-truth/GT_a.mat", shanghaitech(HEADS)),
         ("images/a_ann.mat", matlab(annPoints=HEADS)),
         ("a.csv", "10.5,20\n30,40.25"),
+        ("a.csv", "# y,x\n20,10.5\n# checked\n40.25,30"),
         ("gt/a.txt", "10.5 20\n30 40.25"),
         ("a.csv", "\ufeffHeads, May\r\n\r\nID;Y;X\r\n1;20;10,5\r\n;;\r\n2;40,25;30\r\n"),
         ("heads.csv", "image,x,y\na.jpg,10.5,20\na.jpg,30,40.25\n"),
@@ -36,7 +38,7 @@ def shanghaitech(points):
             'sep=,\n"File name","X (px)","Y (px)",note\nA.JPG,"10,5",20,"a; b"\nA.JPG,30,"40,25"\n',
         ),
     ],
-    ids=range(8),
+    ids=itertools.count(),
 )
 def test_files_of_heads(make, name, content):
     dataset = read_dataset(make({"images/a.jpg": None, name: content}))
@@ -69,7 +71,7 @@ def test_empty_pictures_are_kept_but_unmarked_ones_are_not(make):
         ("a.csv", "x,y,width,height\n1,2,3,4\n", "holds boxes"),
         ("a.csv", "x,y\n0.1,0.2\n0.7,0.4\n", "fractions"),
     ],
-    ids=range(9),
+    ids=itertools.count(),
 )
 def test_refusals_name_the_cause(make, name, content, message):
     with pytest.raises(FindspotError, match=message):

@@ -36,7 +36,7 @@ def test_a_name_may_be_absent_from_one_of_several_datasets(make, match):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"classes": {"person": ["palyer"]}}, "'palyer'; there are: Referee, ball, player"),
+        ({"classes": {"person": ["palyer"]}}, "'palyer'; there are: ball, player, Referee"),
         ({"classes": {"a": ["ball"], "b": ["ball"]}}, "in both 'a' and 'b'"),
         ({"classes": {"a": ["ball"]}, "areas": ["player"]}, "not one of the classes: a"),
     ],

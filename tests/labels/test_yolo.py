@@ -162,6 +162,7 @@ def test_training_pictures_are_not_validated_on(make):
         (single("0 0.5 0.5 0.2"), "at least 4 numbers"),
         (single("car 0.5 0.5 0.2 0.4\n" + LINE), "'car' is not a number"),
         (single("0 nan 0.5 0.2 0.4"), "'nan' is not a number"),
+        (single(LINE + "#REF! 0.5 0.5 0.2 0.4"), "'#REF!' is not a number"),
         (single("a caption"), "not a number"),
         (single(LINE.encode("utf-16")), "save it as UTF-8"),
         (single(""), "no usable label"),

@@ -48,6 +48,8 @@ def read(tree: Tree, files: Sequence[Path]) -> Labels:
 
 def _add(content: dict[str, Any], file: Path, tree: Tree, labels: Labels) -> None:
     names = {_id(category["id"]): str(category["name"]) for category in content["categories"]}
+    if not all(str(category["name"] or "").strip() for category in content["categories"]):
+        raise ValueError("a category has no name")
     used = {_id(annotation["category_id"]) for annotation in content["annotations"]}
     # Roboflow lists the project's name as a category that is only the others' parent.
     parents = {category.get("supercategory") for category in content["categories"]}

@@ -12,7 +12,7 @@ import numpy as np
 
 def folded(name: str) -> str:
     """A class or file name without what people and systems spell differently: case and accent encoding."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 @dataclass(slots=True)

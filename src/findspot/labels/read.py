@@ -88,7 +88,7 @@ def _label_names(labels: Labels, ignore_names: Collection[str]) -> dict[str, str
     spellings = dict.fromkeys(labels.declared)
     met = {name for page in labels.pages for name in (page.patch_of, *page.points) if name}
     met |= {mark.name for page in labels.pages for mark in page.marks if mark.name}
-    spellings.update(dict.fromkeys(sorted(met)))
+    spellings.update(dict.fromkeys(sorted(sorted(met), key=folded)))
     ignored = {name for name in spellings if folded(name) in ignore_names}
     for page in labels.pages if ignored else ():
         for mark in page.marks:

@@ -68,10 +68,11 @@ def read_lines(path: Path, limit: int = MAX_FILE_BYTES) -> list[str]:
 def read_rows(path: Path, limit: int = MAX_FILE_BYTES) -> list[Row]:
     """A table split at semicolons, tabs, commas or spaces. Decimal commas become points.
 
-    Blank rows, ``#`` comments and empty fields at the end of a row are dropped.
+    Dropped are blank rows, empty fields at a row's end, and comments but a first, which may hold headings.
     """
     numbered = enumerate(map(str.strip, read_text(path, limit).splitlines()), 1)
-    lines = [(number, line) for number, line in numbered if line.strip(",;") and not line.startswith("#")]
+    lines = [(number, line) for number, line in numbered if line.strip(",;")]
+    lines[1:] = [(number, line) for number, line in lines[1:] if not _is_comment(line)]
     if not lines:
         return []
     delimiter = _delimiter([line for _, line in lines[len(lines) // 2 :][:20]])
@@ -82,7 +83,7 @@ def read_rows(path: Path, limit: int = MAX_FILE_BYTES) -> list[Row]:
 
 def read_numbers(path: Path) -> list[tuple[int, list[float]]]:
     """Each line's number and values, for a table that holds only numbers below any title."""
-    rows = read_rows(path)
+    rows = [row for row in read_rows(path) if not _is_comment(row[1][0])]
     first = next((at for at, (_, fields) in enumerate(rows) if not _is_title(fields)), 0)
     return [(line, [number(field, path, line) for field in fields]) for line, fields in rows[first:]]
 
@@ -106,6 +107,10 @@ def _finite(field: str) -> float | None:
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def _is_comment(line: str) -> bool:
+    return line.partition(" ")[0] == "#"  # Not a spreadsheet's #DIV/0!, which stands for a lost label.
 
 
 def _is_title(fields: list[str]) -> bool:
