@@ -129,7 +129,7 @@ def lens_parts(focal_35mm: float, digital_zoom: float, size_wh: tuple[int, int])
 def _position(gps: Mapping[int, object]) -> dict[str, float]:
     if gps.get(GPS.GPSStatus) == "V":  # Void: the receiver had no fix.
         return {}
-    position = {}
+    position: dict[str, float] = {}
     for name, tag, side_tag, signs in (
         ("latitude", GPS.GPSLatitude, GPS.GPSLatitudeRef, {"N": 1, "S": -1}),
         ("longitude", GPS.GPSLongitude, GPS.GPSLongitudeRef, {"E": 1, "W": -1}),

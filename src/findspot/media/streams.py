@@ -88,7 +88,7 @@ class _Receiver(threading.Thread):
             self._changed.notify_all()
         if frame is None and self._fault:
             raise self._fault
-        return frame and Arrival(frame, frame.time_s, dropped)
+        return Arrival(frame, frame.time_s, dropped) if frame else None
 
     def stop(self) -> None:
         """Hang up. A read that is stuck on a silent link is left to time out by itself."""

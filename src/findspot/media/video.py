@@ -186,6 +186,7 @@ class VideoWriter:
     def write(self, image: np.ndarray, time_s: float) -> None:
         """Add an RGB uint8 picture, shown from ``time_s`` on."""
         import av
+        from av.video.reformatter import ColorRange, Colorspace
 
         height, width = image.shape[:2]
         if height % 2 or width % 2:
@@ -196,8 +197,8 @@ class VideoWriter:
             track.width,
             track.height,
             "yuv420p",
-            dst_colorspace="ITU709",
-            dst_color_range="MPEG",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
             threads=1,
         )
         tick = max(round(time_s * _TICKS_PER_S), self._tick + 1)

@@ -37,7 +37,7 @@ def draw_result(result: Result, signal: Signal | None = None) -> np.ndarray:
     if signal:
         notes.append(f"target {signal.state}")
         if signal.xy and signal.error_px:
-            drawing.polygons([[signal.xy, np.subtract(signal.xy, signal.error_px)]], colour=_WHITE)
+            drawing.polygons([np.subtract(signal.xy, [(0, 0), signal.error_px])], colour=_WHITE)
     return (drawing.label(", ".join(notes), colour=_WHITE) if notes else drawing).image
 
 

@@ -82,10 +82,10 @@ def live_shots(source: str | int) -> Generator[Shot]:
     name = live_name(source)
     with closing(read_live(source)) as arrivals:
         for arrival in arrivals:
-            frame = arrival.frame
-            yield Shot(
-                name, frame and partial(_image, frame), frame and frame.index, arrival.time_s, arrival.dropped
-            )
+            if frame := arrival.frame:
+                yield Shot(name, partial(_image, frame), frame.index, frame.time_s, arrival.dropped)
+            else:
+                yield Shot(name, None, None, arrival.time_s)
 
 
 def caller_shots(frames: Iterable[np.ndarray | Frame]) -> Generator[Shot]:

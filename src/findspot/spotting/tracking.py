@@ -110,7 +110,7 @@ def _camera_shift(
 ) -> complex:
     """The offset that most tracks agree on, if they missed their boxes together; otherwise 0."""
     fresh = tracks["misses"] == 0
-    most = min(np.count_nonzero(fresh), len(found))
+    most = min(int(fresh.sum()), len(found))
     if most < 3:
         return 0
     tolerance = 0.3 * tracks["size_px"].mean()
