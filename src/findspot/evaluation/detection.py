@@ -1,0 +1,110 @@
+"""Scores of a detector: which detections are right, and what that comes to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from findspot.boxes import centres, inside
+from findspot.labels.dataset import Sample
+
+WINDOW_PX = 128
+CROWD_HEADS = 10
+"""A window is crowd when it holds this many heads, empty when it holds none, and otherwise unscored."""
+
+UNSCORED = -1
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    """How well one class is found. ``ap`` covers all thresholds; the rest hold at ``threshold``.
+
+    Attributes:
+        truths: True objects or, for an area class, true windows.
+        false_alarms: The share of empty windows taken for the area; None for objects.
+    """
+
+    name: str
+    truths: int
+    ap: float
+    threshold: float
+    f1: float
+    precision: float
+    recall: float
+    false_alarms: float | None = None
+
+
+def match_centres(xy: np.ndarray, truth: np.ndarray, ignore: np.ndarray) -> np.ndarray:
+    """Judge detections, given by falling score: 1 right, 0 wrong, or UNSCORED in an ignored region.
+
+    One is right when its centre lies in a true box not yet matched; of several it takes the nearest.
+    """
+    verdicts = np.where(inside(xy, ignore).any(1), UNSCORED, 0)
+    candidates = inside(xy, truth)
+    for row in np.flatnonzero(candidates.any(1)):
+        boxes = np.flatnonzero(candidates[row])
+        if len(boxes):
+            nearest = np.square(centres(truth[boxes]) - xy[row]).sum(1).argmin()
+            candidates[:, boxes[nearest]] = False
+            verdicts[row] = 1
+    return verdicts
+
+
+def area_truth(sample: Sample, name: str, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """len(y) x len(x) int8: whether each grid point is in the area ``name`` (1), outside (0) or UNSCORED.
+
+    Head points are judged by the window centred on the grid point, and polygons by the point itself.
+    """
+    heads = sample.points.get(name, np.zeros((0, 2)))
+    in_column = (np.abs(heads[:, :1] - x) < WINDOW_PX / 2).astype(np.float32)
+    in_row = (np.abs(heads[:, 1:] - y) < WINDOW_PX / 2).astype(np.float32)
+    counts = in_row.T @ in_column
+    truth = np.select([counts >= CROWD_HEADS, counts == 0], [1, 0], UNSCORED).astype(np.int8)
+    for x1, y1, x2, y2 in sample.ignore:
+        truth[np.ix_((y >= y1) & (y <= y2), (x >= x1) & (x <= x2))] = UNSCORED
+    for outline in sample.polygons.get(name, ()):
+        import shapely
+
+        truth[shapely.contains_xy(shapely.Polygon(outline), x[None], y[:, None])] = 1
+    return truth
+
+
+def _curve(scores: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each distinct score, falling, with the numbers of right and of all detections that reach it."""
+    order = np.argsort(-scores, kind="stable")
+    last_of_equals = np.flatnonzero(np.diff(scores[order], append=-np.inf))
+    return scores[order][last_of_equals], np.cumsum(right[order])[last_of_equals], last_of_equals + 1
+
+
+def best_threshold(scores: np.ndarray, right: np.ndarray, truths: int) -> float:
+    """The middle of the range of thresholds whose F1 is within half a point of the best.
+
+    The very best one sits on a single detection's score, and carries over to new scenes less well.
+    """
+    levels, hits, taken = _curve(scores, right)
+    if not truths or not right.any():
+        return 0.5
+    f1 = 2 * hits / (taken + truths)
+    good = np.flatnonzero(f1 >= f1.max() - 0.005)
+    return float(levels[good[0]] + np.append(levels, 0)[good[-1] + 1]) / 2
+
+
+def class_scores(
+    name: str, scores: np.ndarray, right: np.ndarray, truths: int, threshold: float, *, is_area: bool = False
+) -> ClassScores:
+    """Sum up scored detections (or windows) and whether each is ``right``. AP is not interpolated."""
+    _, hits, taken = _curve(scores, right)
+    ap = float(np.diff(hits, prepend=0) @ (hits / taken)) / max(truths, 1)
+    chosen = scores >= threshold
+    found, claimed = int(right[chosen].sum()), int(chosen.sum())
+    return ClassScores(
+        name=name,
+        truths=truths,
+        ap=ap,
+        threshold=threshold,
+        f1=2 * found / max(claimed + truths, 1),
+        precision=found / max(claimed, 1),
+        recall=found / max(truths, 1),
+        false_alarms=(claimed - found) / max(len(scores) - truths, 1) if is_area else None,
+    )

@@ -1,0 +1,69 @@
+"""Scoring a model's maps against labelled frames."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from findspot.evaluation.detection import (
+    UNSCORED,
+    WINDOW_PX,
+    ClassScores,
+    area_truth,
+    best_threshold,
+    class_scores,
+    match_centres,
+)
+from findspot.labels.dataset import Sample
+from findspot.spotting.decoding import find_objects
+from findspot.spotting.metadata import ModelInfo
+from findspot.spotting.model import Maps
+
+_LOWEST_SCORE = 0.02
+_WINDOW_STEP_PX = 32
+
+
+class Tally:
+    """Verdicts on a model's detections, gathered frame by frame."""
+
+    def __init__(self, info: ModelInfo) -> None:
+        self._info = info
+        self._judged: dict[str, list[tuple[np.ndarray, np.ndarray, int]]] = {}
+
+    def add(self, maps: Maps, sample: Sample, labelled: Collection[str]) -> None:
+        """Judge one frame on the classes that were ``labelled`` in its dataset."""
+        peaks = find_objects(maps, self._info, _LOWEST_SCORE)
+        for index, entry in enumerate(self._info.classes):
+            if entry.name not in labelled:
+                continue
+            if entry.kind == "area":
+                scores, verdicts = self._windows(maps.heatmap[index], sample, entry.name)
+                truths = int((verdicts == 1).sum())
+            else:
+                boxes, own = sample.boxes.get(entry.name, np.zeros((0, 4))), peaks.classes == index
+                scores, truths = peaks.scores[own], len(boxes)
+                verdicts = match_centres(peaks.xy[own], boxes, sample.ignore)
+            scored = verdicts != UNSCORED
+            self._judged.setdefault(entry.name, []).append((scores[scored], verdicts[scored], truths))
+
+    def scores(self, *, choose_thresholds: bool = False) -> list[ClassScores]:
+        """Per class seen, at the model's own thresholds or at the best ones for these frames."""
+        results = []
+        for entry in self._info.classes:
+            if entry.name in self._judged:
+                all_scores, verdicts, counts = zip(*self._judged[entry.name], strict=True)
+                judged = np.concatenate(all_scores), np.concatenate(verdicts) == 1, sum(counts)
+                threshold = best_threshold(*judged) if choose_thresholds else entry.threshold
+                results.append(class_scores(entry.name, *judged, threshold, is_area=entry.kind == "area"))
+        return results
+
+    def _windows(self, heatmap: np.ndarray, sample: Sample, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """The score at the centre of each window that lies wholly in the picture, and its truth."""
+        grids, cells = [], []
+        for side, count in zip(sample.size_wh, heatmap.shape[::-1], strict=True):
+            margin = min(WINDOW_PX, side) / 2
+            grids.append(np.arange(margin, side - margin + 1, _WINDOW_STEP_PX))
+            nearest = np.rint((grids[-1] - self._info.offset_px) / self._info.stride_px)
+            cells.append(nearest.clip(0, count - 1).astype(int))
+        return heatmap[np.ix_(cells[1], cells[0])].ravel(), area_truth(sample, name, *grids).ravel()

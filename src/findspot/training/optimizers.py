@@ -1,0 +1,70 @@
+"""The optimisers and their schedules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from findspot.training.settings import Recipe
+
+_WARM_UP = 0.05
+_ADAM_SHARE = 0.25
+"""Adam's rate, for the parameters that Muon leaves to it, as a share of Muon's."""
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum whose update is made orthogonal for each layer (Jordan et al., 2024).
+
+    It gets much further than Adam in the few thousand steps that a laptop affords. torch's own
+    version takes matrices only, not convolution kernels.
+    """
+
+    def __init__(self, kernels: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+        super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for kernel in group["params"]:
+                if not self.state[kernel]:
+                    self.state[kernel]["momentum"] = torch.zeros_like(kernel)
+                momentum = self.state[kernel]["momentum"].lerp_(kernel.grad, 0.1)
+                update = _orthogonal(kernel.grad.lerp(momentum, 0.9).flatten(1)).view(kernel.shape)
+                kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"])
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """``matrix`` with its singular values brought near 1 by a quintic Newton-Schulz iteration."""
+    x = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
+
+
+def make_optimizers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    """Optimisers that between them cover the network. Each group keeps its full rate as ``peak_lr``."""
+    rate, parameters = recipe.learning_rate, list(network.parameters())
+    optimizers: list[torch.optim.Optimizer]
+    if recipe.optimizer == "sgd":
+        optimizers = [torch.optim.SGD(parameters, rate, momentum=0.9, weight_decay=5e-4)]
+    elif recipe.optimizer == "adam":
+        optimizers = [torch.optim.AdamW(parameters, rate, fused=True)]
+    else:
+        hidden = [parameter for parameter in parameters if parameter.ndim == 4][:-1]
+        others = [parameter for parameter in parameters if all(parameter is not kernel for kernel in hidden)]
+        optimizers = [Muon(hidden, rate, 0.05), torch.optim.AdamW(others, rate * _ADAM_SHARE, fused=True)]
+    for optimizer in optimizers:
+        optimizer.param_groups[0]["peak_lr"] = optimizer.param_groups[0]["lr"]
+    return optimizers
+
+
+def set_rates(optimizers: list[torch.optim.Optimizer], recipe: Recipe, step: int) -> None:
+    """Warm up, then fall linearly to zero. The paper's SGD keeps its rate."""
+    done = (step + 0.5) / recipe.steps
+    share = 1.0 if recipe.optimizer == "sgd" else min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+    for optimizer in optimizers:
+        optimizer.param_groups[0]["lr"] = optimizer.param_groups[0]["peak_lr"] * share

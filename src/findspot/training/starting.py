@@ -1,0 +1,60 @@
+"""The network that a run starts from: new, pretrained, or an earlier model's."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from findspot.files import PathLike
+from findspot.labels.dataset import Dataset
+from findspot.training.dense_network import DenseNetwork, load_imagenet
+from findspot.training.design import Design, Network, design_for
+from findspot.training.model_file import from_onnx
+from findspot.training.settings import Settings
+
+_FINE_TUNING_RATE = 0.3
+
+
+def starting_point(
+    datasets: Sequence[Dataset], settings: Settings, init: PathLike | None
+) -> tuple[Network, Design, Settings]:
+    """The network, its design, and the settings that go with it. ``init`` decides the architecture."""
+    torch.manual_seed(settings.seed)
+    if init is None:
+        design = design_for(datasets, settings)
+        network = design.build()
+        if design.kind == "accurate" and isinstance(network, DenseNetwork):
+            load_imagenet(network)
+        return network, design, settings
+
+    earlier, old = from_onnx(init)
+    if old.kind == "paper":
+        settings = replace(settings, arch="paper", window_px=old.scale_px, width=old.width)
+    else:
+        settings = replace(settings, arch="fast", preset="default" if old.kind == "fast" else "accurate")
+    rate = settings.learning_rate or _FINE_TUNING_RATE * settings.recipe.learning_rate
+    design = design_for(datasets, settings)
+    octaves = math.log2(design.scale_px * design.shrink / (old.scale_px * old.shrink))
+    if abs(octaves) <= 1 and all(entry.kind == "object" for entry in design.classes):
+        design = replace(design, scale_px=old.scale_px, shrink=old.shrink)
+    network = design.build()
+    _inherit(network, design, earlier, old)
+    return network, design, replace(settings, learning_rate=rate)
+
+
+@torch.no_grad()
+def _inherit(network: Network, design: Design, earlier: Network, old: Design) -> None:
+    """Copy every layer, and of the last one the outputs that mean the same in both networks."""
+
+    def outputs(of: Design) -> list[object]:
+        names = [(entry.name, entry.kind) for entry in of.classes]
+        return ["background", *names] if of.kind == "paper" else [*names, "width", "height"]
+
+    network.layers[:-1].load_state_dict(earlier.layers[:-1].state_dict())
+    for ours, theirs in zip(network.layers[-1].parameters(), earlier.layers[-1].parameters(), strict=True):
+        for row, meaning in enumerate(outputs(design)):
+            if meaning in outputs(old):
+                ours[row] = theirs[outputs(old).index(meaning)]

@@ -1,0 +1,197 @@
+"""From labelled pictures to a model file."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Collection, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from findspot.errors import FindspotError
+from findspot.evaluation.detection import ClassScores
+from findspot.files import PathLike, write_whole
+from findspot.labels.dataset import Dataset
+from findspot.labels.read import ClassChoice, read_datasets
+from findspot.labels.splits import with_validation
+from findspot.progress import Progress, Step, silent
+from findspot.spotting.model import Model
+from findspot.training.checkpoints import Epoch, RunState, load_checkpoint, save_checkpoint
+from findspot.training.frames import BUDGET_BYTES, Entry, Frame, entries, load_frames, portions
+from findspot.training.graph import Ranges
+from findspot.training.model_file import to_onnx
+from findspot.training.mosaics import as_frames
+from findspot.training.settings import Settings
+from findspot.training.starting import starting_point
+from findspot.training.surveying import find_mistakes, validate, within
+from findspot.training.trainer import Trainer
+
+INT8_TOLERANCE = 0.02
+"""A model is saved in float when int8 loses more validation AP than this."""
+
+_SURVEY_PIXELS = {"fast": 400e6, "accurate": 60e6, "paper": 4e6}
+"""Per epoch, for validation and again for hard negatives: a few seconds of two cores."""
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A finished run: the model file, its validation scores at its own thresholds, and the curves."""
+
+    path: Path
+    scores: tuple[ClassScores, ...]
+    history: tuple[Epoch, ...]
+    stride_px: int
+    int8: bool
+    device: str
+
+
+def train(
+    data: PathLike | Dataset | Sequence[PathLike] | Sequence[Dataset],
+    output: PathLike,
+    *,
+    classes: ClassChoice | None = None,
+    areas: Collection[str] = (),
+    init: PathLike | None = None,
+    resume: bool = False,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Trained:
+    """Train a heatmap model. An existing ``output`` is replaced only by a finished one.
+
+    Args:
+        data: One or more datasets: folders or description files of any supported format.
+        classes: The classes to keep, each with the labels merged into it. By default, every label.
+        areas: The classes that are areas (a crowd) rather than countable objects.
+        init: A model to fine-tune, by file or bundled name.
+        resume: Continue an interrupted run from its last epoch, if it got that far.
+        settings: Any field of ``Settings``.
+
+    >>> train("players", "m.onnx", classes={"person": ["goalkeeper", "player", "referee"]}).scores[0].f1
+    """
+    chosen, path = Settings(**settings), Path(output)
+    if path.suffix.lower() != ".onnx" or path.is_dir():
+        raise FindspotError(f"{path}: a model is a file whose name ends in .onnx")
+    sources: list[Any] = [data] if isinstance(data, str | os.PathLike | Dataset) else list(data)
+    is_read = sources and isinstance(sources[0], Dataset)
+    datasets = list(
+        map(with_validation, sources if is_read else read_datasets(sources, classes=classes, areas=areas))
+    )
+    for dataset in datasets:
+        for note in dataset.notes:
+            _log.info("%s: %s", dataset.source, note)
+    identity = _identity(datasets, chosen, init)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    checkpoint = path.with_suffix(".checkpoint")
+
+    with tempfile.TemporaryDirectory() as scratch:
+        datasets = [as_frames(dataset, Path(scratch, str(number))) for number, dataset in enumerate(datasets)]
+        trainer = Trainer(*starting_point(datasets, chosen, init))
+        resuming = resume and checkpoint.exists()
+        state = load_checkpoint(checkpoint, trainer, identity) if resuming else RunState(identity)
+        if resume:
+            _log.info(
+                "Resuming after epoch %d" % len(state.history)
+                if resuming
+                else "No checkpoint: starting afresh"
+            )
+        held = entries(datasets, "val")
+        validation = load_frames(held, portions(held, trainer.design, BUDGET_BYTES / 2)[0], trainer.design)
+        ranges = _fit(trainer, state, entries(datasets, "train"), validation, checkpoint, progress)
+
+    scores, ranges = _settle(trainer, ranges, validation)
+    thresholds = {score.name: round(score.threshold, 4) for score in scores}
+    tuned = tuple(replace(c, threshold=thresholds.get(c.name, c.threshold)) for c in trainer.design.classes)
+    design = replace(trainer.design, classes=tuned)
+    write_whole(path, to_onnx(trainer.network, design, ranges, trainable=True))
+    checkpoint.unlink()
+    stride_px = design.info(trainer.network).stride_px
+    return Trained(path, tuple(scores), tuple(state.history), stride_px, bool(ranges), trainer.device.type)
+
+
+def _fit(
+    trainer: Trainer,
+    state: RunState,
+    pictures: Sequence[Entry],
+    validation: Sequence[Frame],
+    checkpoint: Path,
+    progress: Progress,
+) -> Ranges | None:
+    """Run the epochs that are left, and return the int8 ranges of the final network."""
+    design, total = trainer.design, trainer.recipe.steps
+    parts = portions(pictures, design, BUDGET_BYTES)
+    epochs = min(max(trainer.settings.epochs, len(parts)), total)
+    budget = _SURVEY_PIXELS[design.kind]
+    frames: list[Frame] = []
+
+    def report(step: int) -> None:
+        note = f"validation F1 {fmean(state.history[-1].f1.values()):.3f}" if state.history else ""
+        progress(Step("Training", step, total, note))
+
+    for epoch in range(min(len(state.history), epochs - 1), epochs):
+        steps = range(total * epoch // epochs, total * (epoch + 1) // epochs)
+        report(steps.start)
+        if not frames or len(parts) > 1:
+            frames.clear()
+            frames += load_frames(pictures, parts[epoch % len(parts)], design)
+        if epoch < len(state.history):  # The run was stopped between its last epoch and the model file.
+            break
+        if epoch:
+            surveyed = within(frames, budget, seed=epoch)
+            fresh = find_mistakes(_runnable(trainer, trainer.ranges(frames)), surveyed)
+            stale = np.isin(state.mistakes[:, 0], [frame.number for frame in surveyed])
+            state.mistakes = np.concatenate([state.mistakes[~stale], fresh])
+        loss = trainer.run(steps, trainer.batches(frames, state.mistakes, draw=epoch + 1), report)
+        scores = validate(_runnable(trainer, trainer.ranges(frames)), within(validation, budget, seed=0))
+        record = Epoch(steps.stop, loss, {s.name: s.ap for s in scores}, {s.name: s.f1 for s in scores})
+        state.history.append(record)
+        # Dense networks end on their best weights, as their rate falls to zero; patch training wanders.
+        if design.kind == "paper" and record is max(
+            reversed(state.history), key=lambda e: sum(e.ap.values())
+        ):
+            state.best = deepcopy(trainer.network.state_dict())
+        save_checkpoint(checkpoint, trainer, state)
+    report(total)
+    if state.best:
+        trainer.network.load_state_dict(state.best)
+    return trainer.ranges(frames)
+
+
+def _runnable(trainer: Trainer, ranges: Ranges | None) -> Model:
+    """The network as it would ship, for frames that are already at its scale."""
+    return Model(to_onnx(trainer.network, replace(trainer.design, shrink=1), ranges))
+
+
+def _settle(
+    trainer: Trainer, ranges: Ranges | None, validation: Sequence[Frame]
+) -> tuple[list[ClassScores], Ranges | None]:
+    """Validate in full, and keep int8 unless it scores clearly below float."""
+    exact = validate(_runnable(trainer, None), validation)
+    if ranges:
+        rounded = validate(_runnable(trainer, ranges), validation)
+        if fmean(score.ap for score in rounded) >= fmean(score.ap for score in exact) - INT8_TOLERANCE:
+            return rounded, ranges
+        _log.warning(
+            "int8 scored clearly below float on validation, so the model stays in float, and is slower"
+        )
+    return exact, None
+
+
+def _identity(datasets: Sequence[Dataset], settings: Settings, init: PathLike | None) -> str:
+    digest = hashlib.sha256(repr((replace(settings, device=None), init and Path(init).name)).encode())
+    for sample, labelled in (*entries(datasets, "train"), *entries(datasets, "val")):
+        digest.update(
+            repr((sample.path.name, sample.size_wh, sample.patch_of, labelled, sorted(sample.boxes))).encode()
+        )
+        outlines = [outline for own in sample.polygons.values() for outline in own]
+        for marks in (*sample.boxes.values(), *sample.points.values(), *outlines, sample.ignore):
+            digest.update(marks.tobytes())
+    return digest.hexdigest()
