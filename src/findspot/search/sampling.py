@@ -35,7 +35,7 @@ class Sample:
 
 def sample_video(frames: Iterable[Frame]) -> Iterator[Sample]:
     """The first frame and each one that shows something new. Their spans cover the video without gaps."""
-    kept, reference = None, np.empty(0)
+    kept, reference, view = None, np.empty(0), np.empty(0)
     latest_s = looked_s = period_s = 0.0
     for frame in frames:
         if kept and frame.time_s <= latest_s:
@@ -44,9 +44,9 @@ def sample_video(frames: Iterable[Frame]) -> Iterator[Sample]:
         if kept and frame.time_s - looked_s < _LOOK_EVERY_S - 1e-3:
             continue
         looked_s, image = frame.time_s, frame.image
-        view = _thumbnail(image)
+        previous, view = view, _thumbnail(image)
         if kept:
-            if not _is_news(reference, view, frame.time_s - kept.time_s):
+            if not _is_news(reference, previous, view, frame.time_s - kept.time_s):
                 continue
             yield replace(kept, end_s=frame.time_s)
         kept, reference = Sample(image, frame.time_s, frame.time_s), view
@@ -60,13 +60,18 @@ def _thumbnail(image: np.ndarray) -> np.ndarray:
     return np.asarray(picture, np.float32)
 
 
-def _is_news(old: np.ndarray, new: np.ndarray, gap_s: float) -> bool:
+def _is_news(old: np.ndarray, previous: np.ndarray, new: np.ndarray, gap_s: float) -> bool:
+    """Whether ``new`` is worth keeping, ``gap_s`` after ``old`` was kept and just after ``previous``."""
     if gap_s >= _LONGEST_GAP_S:
         return True
     if gap_s < SHORTEST_GAP_S - 1e-3:
-        return bool(_changed(_coarse(old), _coarse(new)).mean() > _CUT_SHARE)
+        return bool(_changed(_coarse(previous), _coarse(new)).mean() > _CUT_SHARE)
     # Either comparison may explain the frame: the shift found can be that of a moving object, or of noise.
-    return all(_changed(*pair).sum() >= _CHANGED_CELLS for pair in ((old, new), _steadied(old, new)))
+    return _differ(old, new) and _differ(*_steadied(old, new))
+
+
+def _differ(old: np.ndarray, new: np.ndarray) -> bool:
+    return bool(_changed(old, new).sum() >= _CHANGED_CELLS)
 
 
 def _coarse(view: np.ndarray) -> np.ndarray:
