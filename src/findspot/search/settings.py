@@ -13,7 +13,7 @@ DEFAULT_BACKBONE = "vit_small_patch14_reg4_dinov2.lvd142m"
 POSTER_METHODS = ("mac", "uniform", "uniform-crow", "fs-egm", "os-egm", "os-egm-grid")
 METHODS = ("parts", *POSTER_METHODS)
 PRESET_SIDES_PX = {"default": 448, "fast": 280}
-_SIDE_LIMITS_PX = (32, 2048)
+_SIDE_LIMITS_PX = (32, 1024)
 _CACHES_VERSION = 1
 
 

@@ -1,0 +1,20 @@
+"""Regions as connected patches of a map: tighter around one object than EGM's boxes, and far cheaper."""
+
+from __future__ import annotations
+
+import numpy as np
+
+
+def blobs(values: np.ndarray, level: float) -> list[np.ndarray]:
+    """h x w masks of the connected cells at or above ``level``, the one with the greatest sum first."""
+    from scipy import ndimage
+
+    labels, _ = ndimage.label(values >= level, np.ones((3, 3)))
+    sums = np.bincount(labels.ravel(), values.ravel())[1:]
+    return [labels == label for label in np.argsort(-sums, kind="stable") + 1]
+
+
+def bounding_box(mask: np.ndarray) -> np.ndarray:
+    """The box in 0..1 around the true cells of an h x w mask."""
+    ys, xs = np.nonzero(mask)
+    return np.float32([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]) / np.float32(mask.shape[::-1] * 2)

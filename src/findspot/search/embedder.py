@@ -1,0 +1,62 @@
+"""The costly step: pictures become summaries, and examples become queries."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from findspot.discovery.parts import Parts
+from findspot.errors import FindspotError
+from findspot.search.backbone import Backbone
+from findspot.search.query import Query
+from findspot.search.settings import Settings
+from findspot.search.summary import encode, part_limit
+
+_QUERY_SIDE_PX = 224
+
+
+class Embedder:
+    """Safe to call from several threads. One single-threaded call per core is the fastest way to index.
+
+    >>> embedder = Embedder(Settings(), threads=1)
+    >>> summary = embedder.summarize(image)
+    """
+
+    def __init__(self, settings: Settings, threads: int | None = None) -> None:
+        self.settings = settings
+        self.backbone = Backbone(settings, threads=threads)
+        self.provider = self.backbone.provider
+
+    def _parts(self, image: np.ndarray, long_side_px: int) -> Parts:
+        features = self.backbone.features(image, long_side_px)
+        return Parts.of(features.cells, features.whole, limit=part_limit(len(features.whole)))
+
+    def summarize(self, image: np.ndarray) -> bytes:
+        """What the index keeps of an upright RGB uint8 picture."""
+        return encode(self._parts(image, self.settings.long_side_px))
+
+    def query(self, image: np.ndarray, box: Sequence[float] | None = None) -> Query:
+        """The example inside ``box`` (x1, y1, x2, y2 in pixels), or the whole picture.
+
+        It is seen at two sizes, since in the collection it may be large or small.
+        """
+        side_px = self.settings.long_side_px
+        if box is not None:
+            image = crop(image, box)
+            side_px = max(side_px // 2, min(side_px, _QUERY_SIDE_PX))
+        return Query.of([self._parts(image, side_px), self._parts(image, side_px // 2)])
+
+
+def crop(image: np.ndarray, box: Sequence[float]) -> np.ndarray:
+    """The pixels that ``box`` touches; it may reach past the edge."""
+    height, width = image.shape[:2]
+    if len(box) == 4 and all(map(math.isfinite, box)):
+        x1, y1, x2, y2 = max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
+        if x1 < x2 and y1 < y2:
+            return image[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)]
+    shown = ",".join(f"{value:g}" for value in box)
+    raise FindspotError(
+        f"the box {shown} holds none of the {width}x{height} picture: give x1,y1,x2,y2 in pixels"
+    )

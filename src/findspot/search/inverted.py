@@ -1,0 +1,64 @@
+"""Segments of every picture in inverted lists, so that a small object can put its picture on the shortlist.
+
+The lists are plain arrays: a search maps them and reads a bounded share, with no index to load first.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from findspot.discovery.parts import group_means
+from findspot.discovery.vectors import unit
+
+SCANNED = 40_000
+_LEVELS = 254
+
+
+def to_codes(vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors as bytes. Whitened values hardly ever pass a half."""
+    return np.rint(vectors * _LEVELS).clip(-127, 127).astype(np.int8)
+
+
+def build_lists(codes: np.ndarray, rows: np.ndarray, *, scanned: int = SCANNED) -> dict[str, np.ndarray]:
+    """Sort N x c codes, and the picture of each, into lists around k-means centres; one list while all are read."""
+    centres, lists = np.zeros((1, codes.shape[1]), np.float32), np.zeros(len(codes), int)
+    if len(codes) > scanned:
+        rng, count = np.random.default_rng(0), int(len(codes) ** 0.5)
+        sample = unit(codes[rng.permutation(len(codes))[: 50 * count]].astype(np.float32))
+        centres = sample[:count]
+        for _ in range(8):
+            centres = unit(group_means(sample, np.unique(_nearest(centres, sample), return_inverse=True)[1]))
+        lists = _nearest(centres, codes)
+    order = np.argsort(lists, kind="stable")
+    return {
+        "list_centres": centres,
+        "list_starts": np.searchsorted(lists[order], np.arange(len(centres) + 1)),
+        "list_codes": codes[order],
+        "list_rows": rows[order],
+    }
+
+
+def _nearest(centres: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    blocks = np.array_split(vectors, len(vectors) // 4096 + 1)
+    return np.concatenate([(block.astype(np.float32) @ centres.T).argmax(axis=1) for block in blocks])
+
+
+def scan_lists(
+    arrays: Mapping[str, np.ndarray], vectors: np.ndarray, *, scanned: int = SCANNED
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pictures of about ``scanned`` segments near the Q unit ``vectors``, and their N x Q similarities."""
+    starts, codes, rows = (np.asarray(arrays[f"list_{name}"]) for name in ("starts", "codes", "rows"))
+    order = np.argsort(-(arrays["list_centres"] @ vectors.T).max(axis=1))
+    order = order[: np.searchsorted(np.diff(starts)[order].cumsum(), scanned) + 1]
+    blocks = [
+        slice(start, min(start + 2048, starts[i + 1]))
+        for i in order
+        for start in range(*starts[i : i + 2], 2048)
+    ]
+    scaled = np.ascontiguousarray(vectors.T / _LEVELS)
+    return (
+        np.concatenate([rows[block] for block in blocks]),
+        np.concatenate([codes[block].astype(np.float32) @ scaled for block in blocks]),
+    )
