@@ -29,12 +29,13 @@ def test_each_frame_keeps_its_timestamp_when_read_and_when_written(tmp_path, tim
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.h264", "a.avi", "12:30 flight é.mov"])
 def test_containers_start_at_zero_and_seek_exactly(tmp_path, name, caplog, monkeypatch):
-    write_video(tmp_path / name, walk(30), codec="mpeg4" if name == "a.avi" else "libx264")
+    write_video(tmp_path / name, walk(30))
     monkeypatch.chdir(tmp_path)
     frames = list(read_video(name))
     assert [frame.time_s for frame in frames] == pytest.approx(np.arange(30) / 25, abs=1e-3)
     for time_s, index in [(-1, 0), (0, 0), (0.36, 9), (0.41, 10), (1.0, 25), (50, 29)]:
         assert np.array_equal(frame_at(name, time_s), frames[index].image)
+    assert [frame.time_s for frame in read_video(name, start_s=0.9)] == [one.time_s for one in frames[22:]]
     assert not caplog.messages
 
 
@@ -136,3 +137,26 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path):
         writer.write(colour_scene(), 0)
         raise KeyboardInterrupt
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
+
+
+def test_a_file_that_changes_size_and_has_reserved_colour_tags(tmp_path):
+    def tag(_, track):
+        track.codec_context.color_primaries = track.codec_context.color_trc = 3
+
+    images = [colour_scene((64, 48), [(20, 20)]), colour_scene((96, 80), [(50, 50)])]
+    parts = [write_video(tmp_path / "part.h264", [image] * 3, prepare=tag).read_bytes() for image in images]
+    (tmp_path / "a.h264").write_bytes(b"".join(parts))
+    frames = [frame.image for frame in read_video(tmp_path / "a.h264")]
+    assert len(frames) == 6
+    assert all(difference(frame, images[number // 3]) < 4 for number, frame in enumerate(frames))
+
+
+def test_the_draft_of_a_recording_plays_as_it_stands(tmp_path):
+    with VideoWriter(tmp_path / "a.mp4", threads=1) as writer:
+        for number in range(130):
+            writer.write(colour_scene((64, 48)), 2.5 + number / 25)
+        (draft,) = tmp_path.iterdir()
+        assert len(list(read_video(draft))) == 120
+    with av.open(str(tmp_path / "a.mp4")) as container:
+        assert container.streams.video[0].frames == 130
+        assert next(container.decode(video=0)).time == pytest.approx(2.5)

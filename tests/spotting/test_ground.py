@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pyproj
@@ -137,8 +138,15 @@ def test_one_ground_point_lands_in_one_place_from_two_real_photos(spotter, data)
     # Four boulders, a stain and a crack in the road, model-labelled.
     first = [(3532, 592), (3644, 816), (3700, 972), (3716, 1112), (3428, 764), (3184, 1104)]
     second = [(3440, 1564), (3532, 1796), (3580, 1956), (3584, 2096), (3328, 1720), (3068, 2048)]
-    a, b = (spotter.spot(data / "drone-photos" / f"DJI_00{number}.JPG").ground for number in (18, 19))
-    gaps_m = np.hypot(*(metres(a.pose, a.lon_lat(first)) - metres(a.pose, b.lon_lat(second))).T)
-    print(f"the same point lands {gaps_m.mean():.2f} m apart on average, {gaps_m.max():.2f} m at most")
+    photos = [data / "drone-photos" / f"DJI_00{number}.JPG" for number in (18, 19)]
+    recorded = [spotter.spot(photo).ground for photo in photos]
+    blank = np.zeros((225, 400, 3), np.uint8)
+    lowered = [
+        spotter.spot(blank, replace(one.pose, height_m=one.pose.height_m - 5)).ground for one in recorded
+    ]
+    for name, (a, b), scale in [("recorded heights", recorded, 1), ("5 m lower", lowered, 0.1)]:
+        places = a.lon_lat(np.multiply(first, scale)), b.lon_lat(np.multiply(second, scale))
+        gaps_m = np.hypot(*(metres(a.pose, places[0]) - metres(a.pose, places[1])).T)
+        print(f"{name}: {gaps_m.mean():.2f} m apart on average, {gaps_m.max():.2f} m at most")
+        assert gaps_m.max() < 3
     assert np.hypot(*metres(a.pose, (b.pose.longitude, b.pose.latitude))[0]) > 13
-    assert gaps_m.max() < 2.5

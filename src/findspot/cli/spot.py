@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from findspot.cli.allocator import reuse_frame_memory
 from findspot.cli.console import emit, say
 from findspot.errors import FindspotError
 from findspot.spotting.settings import CENTRE, RANGE_M
@@ -63,6 +64,7 @@ def command(
     from findspot.spotting.run import Run
     from findspot.spotting.spotter import Spotter
 
+    reuse_frame_memory()
     spotter = Spotter(model, also or (), threshold=threshold, threads=threads, range_m=range_m)
     steering = _steering(follow, lock, framing, spotter.classes)
     run = Run(sources, folder=output, pose=_pose(pose or []), margin_m=margin, steering=steering)

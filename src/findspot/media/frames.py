@@ -40,8 +40,8 @@ class Frame:
 
 def upright_rgb(first: VideoFrame) -> Callable[[VideoFrame], np.ndarray]:
     """The conversion for every frame of the track that starts with ``first``."""
-    # Read once per track: PyAV's side data forms a reference cycle that keeps the frame's pixels alive.
-    matrix = first.side_data.get("DISPLAYMATRIX")
+    # Read sparingly: PyAV's side data forms a reference cycle that keeps the frame's pixels alive.
+    matrix = first.side_data.get("DISPLAYMATRIX") if first.rotation else None
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
     transposed = abs(b) > abs(a)
     across, down = (c, b) if transposed else (a, d)

@@ -66,6 +66,7 @@ class _Receiver(threading.Thread):
     def __init__(self, source: str | int) -> None:
         super().__init__(name="findspot-receiver", daemon=True)
         self._camera, self._url, self._shown = camera_device(source), str(source).strip(), live_name(source)
+        self._local = self._url.lower().startswith("file:")
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._newest: Frame | None = None
@@ -136,7 +137,7 @@ class _Receiver(threading.Thread):
             # FFmpeg's errors quote the address, password and all. Only their reason may leave this block.
             reason = "timed out" if isinstance(error, av.ExitError) else str(error.strerror)
             refused = av.HTTPUnauthorizedError | av.HTTPForbiddenError | av.ProtocolNotFoundError
-            hopeless = self._camera or isinstance(error, refused)
+            hopeless = self._camera or self._local or isinstance(error, refused)
         if hopeless and not self._received:
             check = "that it is plugged in and free" if self._camera else "the address, user and password"
             raise FindspotError(f"{self._shown}: cannot be opened ({reason}); check {check}")
@@ -146,7 +147,7 @@ class _Receiver(threading.Thread):
         track = video_track(container)
         if track is None:
             return "it holds no video"
-        recording = self._url.lower().startswith(("http", "file")) and bool(container.duration)
+        recording = self._local or (self._url.lower().startswith("http") and bool(container.duration))
         # Each frame thread delays the picture by a frame, so they serve only where one core falls behind.
         track.thread_type = "AUTO" if track.width * track.height > _ONE_THREAD_PIXELS else "SLICE"
         track.thread_count = 3

@@ -1,24 +1,28 @@
-"""Reading and writing video files, with each frame's own timestamp."""
+"""Reading video files, with each frame's own timestamp."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from fractions import Fraction
+import math
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from findspot.errors import UnreadableFileError
-from findspot.files import PathLike, replacing
+from findspot.files import PathLike
 from findspot.media.frames import Frame, upright_rgb
+from findspot.media.video_writer import VideoWriter
 
 if TYPE_CHECKING:
     from av import VideoFrame, VideoStream
     from av.container import InputContainer
+
+    _Timed = tuple[VideoFrame, float]
 
 __all__ = ["Frame", "VideoWriter", "duration_s", "frame_at", "read_video"]
 
@@ -26,59 +30,46 @@ logger = logging.getLogger(__name__)
 
 MAX_FRAME_PIXELS = 16384 * 8192
 _USUAL_RATE = 25
-_TICKS_PER_S = 360_000
-"""Holds 23.976, 25, 29.97 and 59.94 frames/s, and the 90 kHz clock of MPEG, without rounding."""
+_MOST_THREADS = 16
+_SAME_TIME_S = 1e-4
 
 
-def read_video(path: PathLike, *, threads: int | None = None) -> Generator[Frame]:
-    """Every frame of a video file, in order. Times count from the start of the file, as in a player.
+def read_video(path: PathLike, *, start_s: float = 0.0, threads: int | None = None) -> Generator[Frame]:
+    """The frames of a video file, in order. Times count from the start of the file, as in a player.
 
+    ``start_s`` begins at the frame on show at that time, and ``index`` counts from there.
     A damaged or truncated file is read as far as it goes, and a warning says where it stopped.
     Raises ``UnreadableFileError`` if it holds no frame at all.
 
     >>> every_tenth = [frame.image for frame in read_video("match.mp4") if frame.index % 10 == 0]
     """
-    with _open(path, threads) as (container, track):
-        start_s, period_s = _start_s(container), 1 / float(track.guessed_rate or _USUAL_RATE)
-        index, time_s = -1, -period_s
-        decoder = Decoder(container, track)
-        for index, frame in enumerate(decoder):
-            if index == 0:
-                convert = upright_rgb(frame)
-            time_s = time_s + period_s if frame.pts is None else round(frame.time - start_s, 6)
-            yield Frame(partial(convert, frame), index, time_s)
-        if index < 0:
-            raise UnreadableFileError(f"{path}: no frame of this video can be decoded")
-        declared_s = _declared_s(container, track)
-        if decoder.failure or (declared_s and decoder.end_s - start_s < declared_s - max(0.5, 2 * period_s)):
-            whole = f" of {declared_s:.2f} s" if declared_s else ""
-            logger.warning("%s is truncated: it stopped at frame %d, %.2f s%s", path, index, time_s, whole)
-        elif decoder.damaged:
-            logger.warning("%s is damaged in places: it was read up to frame %d, %.2f s", path, index, time_s)
+    import av
+
+    # Some containers seek past the time asked for, and some cannot seek.
+    for seek_s in (start_s, start_s - 2, start_s - 20, 0):
+        with _open(path, threads) as (container, track):
+            try:
+                if seek_s > 0:
+                    container.seek(round((_start_s(container) + seek_s) * av.time_base))
+            except av.FFmpegError:
+                continue
+            decoder = Decoder(container, track)
+            frames = _timed(decoder, _start_s(container), _period_s(track), from_start=seek_s <= 0)
+            index = -1
+            for index, (frame, time_s) in enumerate(_from(frames, start_s, from_start=seek_s <= 0)):
+                if index == 0:
+                    convert = upright_rgb(frame)
+                yield Frame(partial(convert, frame), index, time_s)
+            if index >= 0:
+                _warn_of_damage(path, container, track, decoder, f"frame {index}, {time_s:.2f} s")
+                return
+    raise UnreadableFileError(f"{path}: no frame of this video can be decoded")
 
 
 def frame_at(path: PathLike, time_s: float) -> np.ndarray:
     """The upright RGB picture on show at ``time_s``; the first or last one if the time lies outside."""
-    import av
-
-    # Some containers seek past the time asked for, and some cannot seek.
-    for lead_s in (0, 2, 20, None):
-        with _open(path, None) as (container, track), suppress(av.FFmpegError):
-            target_s = _start_s(container) + time_s + 1e-4
-            from_start = lead_s is None or lead_s >= time_s
-            if not from_start:
-                container.seek(int((target_s - (lead_s or 0)) * av.time_base))
-            period_s, shown = 1 / float(track.guessed_rate or _USUAL_RATE), None
-            for index, frame in enumerate(Decoder(container, track)):
-                if frame.pts is None and not from_start:
-                    break
-                if (index * period_s if frame.pts is None else frame.time) > target_s:
-                    shown = shown or (frame if from_start else None)
-                    break
-                shown = frame
-            if shown:
-                return upright_rgb(shown)(shown)
-    raise UnreadableFileError(f"{path}: no frame of this video can be decoded")
+    with closing(read_video(path, start_s=time_s)) as frames:
+        return next(frames).image
 
 
 def duration_s(path: PathLike) -> float | None:
@@ -121,6 +112,9 @@ class Decoder:
         for frame in frames:
             frame.time_base = self._track.time_base
             self.damaged |= frame.is_corrupt
+            if self._container.format.name == "avi" and (delay := self._track.codec_context.reorder_depth):
+                # AVI stores no display times, and FFmpeg's guesses come out shuffled.
+                frame.pts = None if frame.dts is None else frame.dts - delay
         return frames
 
 
@@ -150,8 +144,50 @@ def _open(path: PathLike, threads: int | None) -> Iterator[tuple[InputContainer,
         if track.width * track.height > MAX_FRAME_PIXELS:
             raise UnreadableFileError(f"{path}: frames are over the limit of {MAX_FRAME_PIXELS:,} pixels")
         track.thread_type = "AUTO"
-        track.thread_count = threads or 0
+        track.thread_count = min(threads or 0, _MOST_THREADS)
         yield container, track
+
+
+def _timed(
+    frames: Iterable[VideoFrame], zero_s: float, period_s: float, *, from_start: bool
+) -> Iterator[_Timed]:
+    """Each frame with its time. One with no timestamp follows the last, if there was a last."""
+    time_s = -period_s if from_start else math.nan
+    for frame in frames:
+        time_s = round(time_s + period_s if frame.pts is None else frame.time - zero_s, 6)
+        yield frame, time_s
+
+
+def _from(frames: Iterator[_Timed], start_s: float, *, from_start: bool) -> Iterator[_Timed]:
+    """The frame on show at ``start_s`` and those after it; nothing if a seek missed that frame."""
+    head = list(islice(frames, 1))
+    if start_s > 0 and head:
+        if not (from_start or head[0][1] <= start_s + _SAME_TIME_S):
+            return
+        for following in frames:
+            if following[1] > start_s + _SAME_TIME_S:
+                head.append(following)
+                break
+            head[0] = following
+    yield from head
+    yield from frames
+
+
+def _warn_of_damage(
+    path: PathLike, container: InputContainer, track: VideoStream, decoder: Decoder, end: str
+) -> None:
+    declared_s = _declared_s(container, track)
+    short_s = (declared_s or 0) - (decoder.end_s - _start_s(container))
+    if decoder.failure or (declared_s and short_s > max(0.5, 2 * _period_s(track))):
+        logger.warning(
+            "%s is truncated: it stopped at %s%s", path, end, f" of {declared_s:.2f} s" if declared_s else ""
+        )
+    elif decoder.damaged:
+        logger.warning("%s is damaged in places: it was read up to %s", path, end)
+
+
+def _period_s(track: VideoStream) -> float:
+    return 1 / float(track.guessed_rate or _USUAL_RATE)
 
 
 def _start_s(container: InputContainer) -> float:
@@ -166,75 +202,3 @@ def _declared_s(container: InputContainer, track: VideoStream) -> float | None:
         hours, minutes, seconds = map(float, track.metadata["DURATION"].split(":"))
         return hours * 3600 + minutes * 60 + seconds - _start_s(container)
     return container.duration / 1e6 if container.duration and len(container.streams) == 1 else None
-
-
-class VideoWriter:
-    """Writes H.264, each frame at its own time. The file appears when the block ends without an error.
-
-    Odd sizes gain a row or column, and later frames of another size are scaled to the first one's.
-
-    >>> with VideoWriter("out.mp4") as writer:
-    ...     writer.write(image, time_s=0.0)
-    """
-
-    def __init__(self, path: PathLike, *, threads: int | None = None) -> None:
-        self._path, self._threads = path, threads
-        self._cleanup = ExitStack()
-        self._track: VideoStream | None = None
-        self._tick, self._period = -1, _TICKS_PER_S // _USUAL_RATE
-
-    def write(self, image: np.ndarray, time_s: float) -> None:
-        """Add an RGB uint8 picture, shown from ``time_s`` on."""
-        import av
-        from av.video.reformatter import ColorRange, Colorspace
-
-        height, width = image.shape[:2]
-        if height % 2 or width % 2:
-            image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
-        track = self._track or self._start(image)
-        frame = self._scaler.reformat(
-            av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), format="rgb24"),
-            track.width,
-            track.height,
-            "yuv420p",
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
-            threads=1,
-        )
-        tick = max(round(time_s * _TICKS_PER_S), self._tick + 1)
-        if self._tick >= 0:
-            self._period = tick - self._tick
-        frame.pts, frame.time_base, self._tick = tick, Fraction(1, _TICKS_PER_S), tick
-        self._encode(track, frame)
-
-    def _encode(self, track: VideoStream, frame: VideoFrame | None) -> None:
-        for packet in track.encode(frame):
-            # Only the last frame's length is kept; players drop a frame that has none.
-            packet.duration = self._period
-            self._container.mux(packet)
-
-    def _start(self, image: np.ndarray) -> VideoStream:
-        import av
-        from av.video.reformatter import VideoReformatter
-
-        draft = self._cleanup.enter_context(replacing(self._path))
-        self._container = self._cleanup.enter_context(av.open(str(draft.absolute()), "w"))
-        self._scaler = VideoReformatter()
-        track = self._track = self._container.add_stream("libx264", rate=_USUAL_RATE)
-        track.height, track.width = image.shape[:2]
-        codec = track.codec_context
-        track.time_base = codec.time_base = Fraction(1, _TICKS_PER_S)
-        codec.options = {"preset": "ultrafast", "crf": "23", "g": "60"}
-        codec.colorspace = codec.color_primaries = codec.color_trc = codec.color_range = 1  # BT.709, limited
-        codec.thread_type, codec.thread_count = "FRAME", self._threads or 0
-        return track
-
-    def __enter__(self) -> VideoWriter:
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        if error[0]:
-            self._cleanup.__exit__(*error)
-        elif self._track:
-            with self._cleanup:
-                self._encode(self._track, None)

@@ -50,7 +50,7 @@ class Tracker:
         found["kind"], found["seen_s"], found["hits"] = kinds, time_s, 1
 
         tracks = self._tracks
-        tracks = tracks[(time_s - tracks["seen_s"] <= MEMORY_S) | (tracks["misses"] <= _MEMORY_FRAMES)]
+        tracks = tracks[(abs(time_s - tracks["seen_s"]) <= MEMORY_S) | (tracks["misses"] <= _MEMORY_FRAMES)]
         elapsed_s = np.maximum(time_s - tracks["seen_s"], 1e-3)
         expected = tracks["xy"] + tracks["velocity"] * elapsed_s
         # The search widens while a track is unseen, and is widest before its speed is known.
