@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from findspot.errors import FindspotError
 from findspot.search.identity import same_place
 from findspot.search.results import DiscoveredObject, Item, Region
 from findspot.search.roots import has_vanished, is_present
-from findspot.search.store import Store, from_blob
+from findspot.search.store import Store, folded, from_blob, to_blob
 
 LONGEST_NAME = 200
 
@@ -53,11 +54,13 @@ def count_items(store: Store) -> int:
     return store.rows(f"SELECT count(*) FROM items {_WITH_FILES}")[0][0]
 
 
-def page_of_items(store: Store, offset: int, limit: int | None) -> list[Item]:
+def page_of_items(store: Store, containing: str, offset: int, limit: int | None) -> list[Item]:
     """Items in order of root, path and time."""
     rows = store.rows(
         f"SELECT {_ITEM} FROM files CROSS JOIN items USING (content_id) JOIN roots ON roots.id = root_id "
-        "WHERE NOT gone ORDER BY root_id, files.path, time_s LIMIT ? OFFSET ?",
+        "WHERE NOT gone AND (?1 = '' OR instr(folded(files.path), ?1)) "
+        "ORDER BY root_id, files.path, time_s LIMIT ?2 OFFSET ?3",
+        folded(to_blob(containing)),
         -1 if limit is None else _storable(limit),
         _storable(offset),
     )
@@ -70,9 +73,9 @@ def copies_of(store: Store, item_id: int) -> list[Item]:
     return [_item(row) for row in store.rows(sql, _storable(item_id))]
 
 
-def objects(store: Store, *, top: int | None = None, only: int | None = None) -> list[DiscoveredObject]:
+def objects(store: Store, *, only: int | None = None) -> Iterator[DiscoveredObject]:
     """The objects, strongest first, then named ones that no longer recur; or ``only`` that one."""
-    present, found = Presence(), list[DiscoveredObject]()
+    present = Presence()
     wanted = store.rows(
         "SELECT id, name, score FROM objects "
         "WHERE id = ?1 OR ?1 IS NULL AND (score NOT NULL OR name NOT NULL) "
@@ -80,15 +83,11 @@ def objects(store: Store, *, top: int | None = None, only: int | None = None) ->
         None if only is None else _storable(only),
     )
     for object_id, name, score in wanted:
-        if len(found) == top:
-            break
         regions = [region for region in _members(store, object_id) if present(region)]
         if score is None and only is None:
             regions = [region for region in regions if not _is_claimed(store, region, object_id)]
-        members = _joined_in_time(regions)
-        if members and (len(members) > 1 or name or only is not None or len(regions) > 1):
-            found.append(DiscoveredObject(object_id, name, score or 0.0, tuple(members)))
-    return found
+        if len(regions) >= (1 if name or only is not None else 2):
+            yield DiscoveredObject(object_id, name, score or 0.0, tuple(_joined_in_time(regions)))
 
 
 def rename(store: Store, object_id: int, name: str | None) -> None:

@@ -23,7 +23,8 @@ from findspot.search.store import Store, Summaries
 logger = logging.getLogger(__name__)
 
 _LAYOUT = "index/layout"
-_COLUMNS = "summaries.id, item_id, content_id, x1, y1, x2, y2, time_s IS NOT NULL, sha256"
+_MINUTE = "ifnull(CAST(max(time_s, 0) / 60 AS INTEGER), -1)"
+_COLUMNS = f"summaries.id, item_id, content_id, x1, y1, x2, y2, {_MINUTE}, sha256"
 _JOINED = "summaries JOIN items ON items.id = item_id JOIN contents ON contents.id = content_id"
 _LIVE = "content_id IN (SELECT content_id FROM files WHERE NOT gone)"
 # By content, so that the same pictures give the same arrays whatever their names and history.
@@ -46,7 +47,7 @@ class Collection:
 
         layout = arrays[_LAYOUT]
         self.item_ids, self.content_ids, self.windows = layout[1], layout[2], layout[3:7].T
-        self.in_video = layout[7]
+        self.in_video = layout[7] >= 0
         self.ranker = Ranker(arrays, Summaries(store, layout[0]), settings)
 
     @cached_property
@@ -163,8 +164,10 @@ def _cache_file(store: Store, name: str, settings: Settings) -> Path:
 def _build(store: Store, layout: np.ndarray, settings: Settings, progress: Progress) -> dict[str, np.ndarray]:
     from findspot.search.caches import build
 
-    # Numbered by position, since ids depend on the order in which files arrived.
-    sources = np.cumsum(np.diff(layout[2], prepend=layout[2, :1]) != 0)
+    # Recurring within one photo, or one minute of a video, is not repetition. The sources are numbered by
+    # position, since ids depend on the order in which files arrived.
+    keys = layout[[2, 7]]
+    sources = np.cumsum(np.diff(keys, prepend=keys[:, :1]).any(axis=0))
     return {**build(Summaries(store, layout[0]), sources, settings, progress), _LAYOUT: layout}
 
 

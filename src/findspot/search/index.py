@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -147,11 +148,13 @@ class Index:
         """The accepted and rejected hits of a search, latest first."""
         return catalogue.verdicts(self._store, query)
 
-    def discover(self, *, top: int | None = None) -> list[DiscoveredObject]:
-        """The objects that recur, strongest first: the ``top`` ones, or all. Empty when nothing repeats."""
+    def discover(self, *, top: int | None = None, offset: int = 0) -> list[DiscoveredObject]:
+        """The objects that recur, strongest first: ``top`` of them from ``offset``, or all. There may be none."""
         if not self._store.meta("published"):
             raise FindspotError(f"{self.path} is not finished: let `findspot index` run to its end")
-        return catalogue.objects(self._store, top=top)
+        if min(offset, top or 0) < 0:
+            raise FindspotError("top and offset cannot be negative")
+        return list(islice(islice(catalogue.objects(self._store), offset, None), top))
 
     def object(self, object_id: int) -> DiscoveredObject:
         """One discovered object."""
@@ -163,9 +166,9 @@ class Index:
         """Name an object, or with None take its name away. The name stays as the collection changes."""
         catalogue.rename(self._store, object_id, name)
 
-    def items(self, *, offset: int = 0, limit: int | None = None) -> list[Item]:
-        """A page of the indexed photos and sampled frames, in order of root, path and time."""
-        return catalogue.page_of_items(self._store, offset, limit)
+    def items(self, *, containing: str = "", offset: int = 0, limit: int | None = None) -> list[Item]:
+        """A page of the photos and sampled frames by root, path and time; ``containing`` filters by path."""
+        return catalogue.page_of_items(self._store, containing, offset, limit)
 
     def item(self, item_id: int) -> Item:
         """One item. Of identical files, it names the first that can be reached."""

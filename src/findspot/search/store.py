@@ -6,6 +6,7 @@ import json
 import logging
 import sqlite3
 import threading
+import unicodedata
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,11 @@ def to_blob(path: str) -> bytes:
 def from_blob(path: bytes) -> str:
     """A stored path as Python names it."""
     return path.decode("utf-8", "surrogateescape")
+
+
+def folded(path: bytes) -> str:
+    """A stored path, for comparing without regard to case. SQL knows it by this name too."""
+    return unicodedata.normalize("NFC", path.decode("utf-8", "replace")).casefold()
 
 
 class Store:
@@ -150,6 +156,7 @@ class Store:
             self._file, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
         )
         weakref.finalize(self, connection.close)
+        connection.create_function("folded", 1, folded)
         connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF"
         )
