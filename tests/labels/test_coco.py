@@ -115,6 +115,7 @@ def test_outlines_enclose_exactly_the_mask(cells, as_text):
         (coco({"bbox": [1, 2]}), "not valid COCO"),
         (coco({"segmentation": {"size": [10**6, 10**6], "counts": [10**12]}}), "mask's runs"),
         (coco(categories=[{"id": 7, "name": None}]), "a category has no name"),
+        (coco({"bbox": [0.5, 0.5, 0.2, 0.4]}), "look like fractions"),
         ({"images": []}, "'categories' is missing"),
         ([{"id": 1, "annotations": [], "data": {"image": "a.jpg"}}], "export the labels as COCO"),
         (coco(file_name="gone.jpg"), "missing.*gone.jpg"),

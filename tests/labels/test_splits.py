@@ -4,7 +4,7 @@ from PIL import Image
 
 from findspot.errors import FindspotError
 from findspot.labels.dataset import Dataset, Sample
-from findspot.labels.splits import with_validation
+from findspot.labels.splits import _twin_groups, with_validation
 from tests.labels.examples import BOX, noted
 
 
@@ -68,3 +68,11 @@ def test_one_or_two_pictures(footage, classes, shared):
     split = with_validation(footage(list(enumerate(classes))))
     assert (split.train == split.val) == shared == noted(split, "Too few")
     assert split.train[0].boxes and split.val[0].boxes
+
+
+def test_twin_groups_are_the_chains_of_a_slow_pan():
+    angles = np.random.default_rng(0).uniform(0, 3, 600)
+    groups = _twin_groups(np.column_stack([np.cos(angles), np.sin(angles)]), np.cos(0.015))
+    order = np.argsort(angles)
+    chains = np.split(order, np.flatnonzero(np.diff(angles[order]) > 0.015) + 1)
+    assert sorted(groups) == sorted(sorted(chain.tolist()) for chain in chains)

@@ -71,6 +71,10 @@ def test_layouts(make, layout):
     )
 
 
+def test_one_split_takes_its_names_from_the_dataset(make):
+    assert boxes_of(read_dataset(make(LAYOUTS["roboflow"]) / "valid").train) == {"b.jpg": {"car": [BOX]}}
+
+
 def test_label_studio(make):
     files = {"images/1f-a.jpg": None, "labels/1f-a.txt": "1" + LINE[1:], "classes.txt": "bus\nred car\n"}
     dataset = read_dataset(make(files | {"notes.json": {"categories": [{"id": 0, "name": "bus"}]}}))

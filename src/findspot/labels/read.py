@@ -65,6 +65,7 @@ def read_datasets(
     area_classes.update(filter(None, map(class_of, pointed)))
     datasets = []
     for source, labels, own in zip(sources, read, names, strict=True):
+        _refuse_fractions(source, labels)
         splits = make_splits(labels.pages, class_of, area_classes, labels.notes)
         notes = labels.notes.sentences()
         if not any(splits.values()):
@@ -98,6 +99,15 @@ def _label_names(labels: Labels, ignore_names: Collection[str]) -> dict[str, str
         if name not in ignored:
             names.setdefault(folded(name), name.strip())
     return names
+
+
+def _refuse_fractions(source: Path, labels: Labels) -> None:
+    """A botched conversion from YOLO would otherwise train on specks in the top left corner."""
+    ends = (max(mark.box) for page in labels.pages if not page.relative for mark in page.marks)
+    if 0 < max(ends, default=0) <= 2:
+        raise FindspotError(
+            f"{source}: its boxes look like fractions of the picture; this format wants pixels"
+        )
 
 
 def _chosen(classes: ClassChoice, known: dict[str, str]) -> dict[str, str]:

@@ -83,12 +83,22 @@ def _twin_groups(vectors: np.ndarray, correlation: float) -> list[list[int]]:
     from scipy.sparse.csgraph import connected_components
 
     count = len(vectors)
+
+    def joined(group: np.ndarray, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
+        links = coo_array((np.ones(len(ones), bool), (group[ones], group[others])), (count, count))
+        return connected_components(links, directed=False)[1][group]
+
     group = np.arange(count)
     for start in range(0, count, _ROWS_AT_ONCE):
         block = vectors[start : start + _ROWS_AT_ONCE]
-        rows, columns = np.nonzero(block @ vectors[: start + len(block)].T >= correlation)
-        links = coo_array((np.ones(len(rows), bool), (group[rows + start], group[columns])), (count, count))
-        group = connected_components(links, directed=False)[1][group]
+        end = start + len(block)
+        twins = block @ vectors[:end].T >= correlation
+        # Joining each to its first twin settles most pairs; a hovering clip has millions.
+        group = joined(
+            group, np.arange(start, end), np.where(twins.any(1), twins.argmax(1), np.arange(start, end))
+        )
+        rows, columns = np.divmod(np.flatnonzero(twins & (group[start:end, None] != group[:end])), end)
+        group = joined(group, rows + start, columns)
     members: dict[int, list[int]] = {}
     for at, label in enumerate(group.tolist()):
         members.setdefault(label, []).append(at)

@@ -63,10 +63,14 @@ def read_bare(tree: Tree) -> Labels:
         raise FindspotError(
             f"{first} and {second} list different classes; keep one, or give each folder apart"
         )
-    notes = Notes()
-    if not choices:
-        notes.add("Datasets without data.yaml or classes.txt, whose classes are named by number", tree.root)
     names = dict(enumerate(next(iter(choices)))) if choices else None
+    above = tree.root.parent / "data.yaml"
+    if not names and split_named(tree.root.name) and above.is_file():  # One split of a described dataset.
+        with parsing(above, "as a YOLO description"):
+            names = _names(_settings(above), above)
+    notes = Notes()
+    if not names:
+        notes.add("Datasets without data.yaml or classes.txt, whose classes are named by number", tree.root)
     return _read(tree, _splits_by_folder(tree), names, notes, posed=False)
 
 
