@@ -56,10 +56,8 @@ def sample_rows(sources: np.ndarray, limit: int) -> np.ndarray:
 
 def learn_whitening(pictures: Sequence[Parts], sources: np.ndarray) -> Whitening:
     """The whitening of parts, and of anything pooled from them."""
-    samples = np.vstack(
-        [unit(pictures[row].vectors) for row in sample_rows(sources, _WHITENING_PICTURES).tolist()]
-    )
-    return Whitening.learn(samples, power=_WHITENING_POWER, width=_WIDTH)
+    samples = [unit(pictures[row].vectors) for row in sample_rows(sources, _WHITENING_PICTURES).tolist()]
+    return Whitening.learn(np.vstack(samples), pictures=len(pictures), power=_WHITENING_POWER, width=_WIDTH)
 
 
 class Catalogue:

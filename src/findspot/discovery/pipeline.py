@@ -36,7 +36,7 @@ def region_whitening(pictures: Sequence[Parts], sources: np.ndarray) -> Whitenin
     """The whitening of pooled regions, learned from a grid on a sample of the pictures."""
     sample = (pictures[row] for row in sample_rows(sources, _WHITENING_PICTURES).tolist())
     regions = [unit(pool_boxes(parts.cells, rmac_grid(*parts.labels.shape))) for parts in sample]
-    return Whitening.learn(np.vstack(regions), width=_WIDTH)
+    return Whitening.learn(np.vstack(regions), pictures=len(pictures), width=_WIDTH)
 
 
 def saliency_maps(

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 SOFT_POWER = 0.15
+_FEW_TO_CENTRE = 10
+_FEW_TO_WHITEN = 100
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -27,21 +29,24 @@ class Whitening:
     matrix: np.ndarray
 
     @classmethod
-    def learn(cls, samples: np.ndarray, *, power: float = SOFT_POWER, width: int | None = None) -> Whitening:
-        """PCA of N x c unit ``samples``, each axis divided by its variance to ``power``; at most ``width`` axes.
+    def learn(
+        cls, samples: np.ndarray, *, pictures: int, power: float = SOFT_POWER, width: int | None = None
+    ) -> Whitening:
+        """PCA of N x c unit ``samples``: at most ``width`` axes, each divided by its variance to ``power``.
 
         The paper whitens fully (power 0.5) with supervision. Learned from the collection itself, that
-        would flatten the very directions in which objects repeat. Few samples are shrunk toward no
-        whitening at all, so that any number, even one, gives finite and distinct vectors.
+        would flatten the very directions in which objects repeat. The fewer ``pictures`` the samples
+        come from, the more those directions dominate, so the less is centred and whitened.
         """
-        count, channels = samples.shape
-        mean = samples.sum(axis=0, dtype=np.float64) / (count + 8)
-        centred = samples - mean.astype(np.float32)
+        mean = (samples.mean(axis=0, dtype=np.float64) * pictures / (pictures + _FEW_TO_CENTRE)).astype(
+            np.float32
+        )
+        centred = samples - mean
         variances, axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))
         variances = np.maximum(variances, 0)
-        variances += variances.mean() * (0.01 + channels / (count + 1)) + 1e-12
+        variances += variances.mean() * (0.01 + (_FEW_TO_WHITEN / pictures) ** 2) + 1e-12
         matrix = (axes * (variances / variances.mean()) ** -power)[:, ::-1][:, :width]
-        return cls(mean.astype(np.float32), np.ascontiguousarray(matrix, dtype=np.float32))
+        return cls(mean, np.ascontiguousarray(matrix, dtype=np.float32))
 
     def narrowed(self, width: int) -> Whitening:
         """The same whitening, keeping only the axes of greatest variance."""

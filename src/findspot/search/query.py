@@ -9,7 +9,7 @@ import numpy as np
 
 from findspot.discovery.parts import Parts
 
-QUERY_PARTS = 32
+QUERY_PARTS = 24
 
 
 @dataclass(frozen=True)

@@ -14,70 +14,114 @@ from findspot.search.matching import Matcher, strength
 from findspot.search.query import Query
 
 _MOST_PARTS = 64
-T = dict(
-    e1=8, e2=16, own=2, ep=3, k=20, al=0.9, seeds=10, sp=3, mix=0.3, orig=0.0, cut=0.7, floor=0.3, wp=1, op=3
-)
+_SURE = 0.55
+"""A strength that other objects hardly ever reach. Past it, a hit is the example itself or a close copy."""
+_TRUST_POWER = 5
+_TRUSTED = 10
+_OWN_WEIGHT = 2
+_NEIGHBOURS = (5, 20)
+_ALPHA = 0.9
+_CUTOFF = 0.57
+_REJECTION_MARGIN = 0.05
 
 
 class Shortlist:
-    """One search's working state.
+    """One search's working state: ``add`` rows, ``expand`` the query, ``add`` more, then ``settle``.
 
     Attributes:
-        query: Q x c whitened parts; ``expand`` moves them toward their partners in the best hits.
+        query: Q x c whitened parts, as asked or as expanded.
         rows: the pictures compared so far.
     """
 
     def __init__(
         self, matcher: Matcher, examples: Sequence[Query], rejected: Sequence[Query], scenes: np.ndarray
-    ):
+    ) -> None:
         self._matcher, self._examples, self._rejected, self._scenes = matcher, examples, rejected, scenes
         parts = matcher.whitening(np.vstack([example.vectors for example in examples]))
         self.query = self._asked = unit(group_means(parts, merge_labels(parts, _MOST_PARTS)))
         self.rows = np.zeros(0, int)
-        self._best = np.zeros((0, len(self.query), len(matcher.whitening.mean)), np.float32)
+        self._partners: list[np.ndarray] = []
 
     def add(self, rows: np.ndarray) -> None:
+        """Pair each part of the query with its closest part in each of these pictures."""
         self.rows = np.r_[self.rows, rows]
-        self._best = np.concatenate([self._best, self._matcher.best_parts(rows, self.query)])
+        self._partners.append(self._matcher.partners(rows, self.query))
 
-    def expand(self, count=None) -> None:
-        strengths = strength(self._matcher.similarities(self._best, self.query))
-        top = top_k(strengths, count or T["e1"])
-        weights = (strengths[top] / max(strengths[top[0]], 1e-6)) ** T["ep"]
-        partners = np.tensordot(weights, self._best[top], 1) @ self._matcher.whitening.matrix
-        self.query = unit(T["own"] * self._asked + partners)
+    def expand(self) -> None:
+        """Move each part of the query toward its partners in the trusted hits, one hit per scene."""
+        (partners,) = self._partners
+        _, asked, _ = self._compare(partners)
+        order = np.argsort(-asked)
+        top = order[np.sort(np.unique(self._scenes[self.rows[order]], return_index=True)[1])[:_TRUSTED]]
+        pull = np.tensordot(_trust(asked)[top], partners[top], 1) @ self._matcher.whitening.matrix
+        self.query = unit(_OWN_WEIGHT * self._asked + pull)
 
-    def settle(self, *, diffuse: bool):
-        asked = strength(self._matcher.similarities(self._best, self._asked))
-        if diffuse and T["e2"]:
-            self.expand(T["e2"])
-        similarities = self._matcher.similarities(self._best, self.query)
-        scores = strengths = strength(similarities)
-        top = top_k(strengths, 8)
-        self._weights = similarities[top].mean(axis=0) ** T["wp"]
+    def settle(self, *, diffuse: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The score in 0..1 of each of ``rows``, and whether it is judged to show the object."""
+        compared = [self._compare(partners) for partners in self._partners]
+        similarities, asked, allowed = (np.concatenate(column) for column in zip(*compared, strict=True))
+        strengths, trust = strength(similarities) * allowed, _trust(asked)
+        top = top_k(asked, _TRUSTED)
+        self._part_weights = (trust[top] @ similarities[top]) ** 2
+        self._reference = max(float(np.average(strengths[top], weights=trust[top] + 1e-9)), 1e-6)
+        self._confidence = min(float(asked.max()), _SURE)
+        spread = None
         if diffuse:
-            seeds = np.zeros(len(scores))
-            src = asked if T.get("sa") else strengths
-            top = top_k(src, T["seeds"])
-            seeds[top] = src[top] ** T["sp"]
-            spread = Graph.of(self._matcher.describe(self._best, similarities), T["k"]).diffuse(
-                seeds, alpha=T["al"]
+            pairs = zip(self._partners, compared, strict=True)
+            vectors = np.vstack([self._matcher.describe(partners, found[0]) for partners, found in pairs])
+            seeds = np.zeros(len(asked))
+            seeds[top] = trust[top]
+            spread = Graph.of(vectors, int(np.clip(len(asked) // 10, *_NEIGHBOURS))).diffuse(
+                seeds, alpha=_ALPHA
             )
-            scores = (
-                np.maximum(spread, 0) / spread.max()
-                + T["mix"] * (strengths / strengths.max()) ** 3
-                + T["orig"] * (asked / asked.max()) ** T["op"]
-            )
-        self.debug = asked, strengths, scores
-        global LAST
-        LAST = self
-        return scores, strengths >= T["cut"] * strengths.max()
+            spread = np.maximum(spread, 0) / max(spread.max(), 1e-12) * allowed
+        return self._verdicts(asked, strengths, spread)
 
-    def verify(self, rows):
-        strengths = strength(
-            self._matcher.similarities(self._matcher.best_parts(rows, self.query), self.query)
-        )
-        return strengths * 0, strengths >= T["cut"] * self.debug[1].max()
+    def verify(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Scores and verdicts for further rows, by the standard that ``settle`` set."""
+        similarities, asked, allowed = self._compare(self._matcher.partners(rows, self.query))
+        return self._verdicts(asked, strength(similarities) * allowed)
 
     def locate(self, row: int) -> np.ndarray:
-        return self._matcher.locate(row, self.query, self._weights)
+        """The object's box in any picture, once settled."""
+        return self._matcher.locate(row, self.query, self._part_weights)
+
+    def _compare(self, partners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Similarities to the query's parts, strength against the examples as given, and ``_allowed``."""
+        similarities = self._matcher.similarities(partners, self.query)
+        allowed = self._allowed(partners, similarities)
+        return similarities, strength(self._matcher.similarities(partners, self._asked)) * allowed, allowed
+
+    def _allowed(self, partners: np.ndarray, similarities: np.ndarray) -> np.ndarray:
+        """1 per picture, falling toward 0 as what matched in it is more like a rejected example than a wanted one."""
+        if not self._rejected:
+            return np.ones(len(partners), np.float32)
+        matcher, vectors = self._matcher, self._matcher.describe(partners, similarities)
+
+        def likeness(examples: Sequence[Query]) -> np.ndarray:
+            theirs = np.stack([matcher.partners_in(example.vectors, self.query) for example in examples])
+            return (vectors @ matcher.describe(theirs, matcher.similarities(theirs, self.query)).T).max(
+                axis=1
+            )
+
+        excess = likeness(self._rejected) - likeness(self._examples) - _REJECTION_MARGIN
+        return np.exp(-3 * np.maximum(excess, 0))
+
+    def _verdicts(
+        self, asked: np.ndarray, strengths: np.ndarray, spread: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Scores from three kinds of evidence: the graph, the match, and being a near copy of an example.
+
+        The first two are relative to the best hits, so they are scaled by how good those hits are.
+        """
+        relative = strengths / self._reference
+        if spread is None:
+            spread = 0.6 * np.minimum(relative, 1) ** _TRUST_POWER
+        evidence = spread + 0.5 * relative**3
+        scores = np.tanh(2 * self._confidence * np.cbrt(evidence) + 4 * np.maximum(asked - _SURE, 0))
+        return scores, scores >= _CUTOFF
+
+
+def _trust(asked: np.ndarray) -> np.ndarray:
+    """How far each hit may speak for the object. It falls steeply, or a rare object would drift to a common one."""
+    return np.minimum(asked / np.clip(asked.max(), 1e-6, _SURE), 1) ** _TRUST_POWER
