@@ -26,6 +26,8 @@ MOST_MEMBERS = 60
 _OBJECTS_PER_PAGE = 50
 _HIT_PX = 420
 _MEMBER_PX = 220
+_SMALLEST_CLOSE_UP_PX = 32
+_TINY = 0.1
 
 _Pictures = dict[str, str]
 """Sources of ``img`` elements by their description. Empty when the original is out of reach."""
@@ -37,14 +39,14 @@ def write_contact_sheet(
     """One HTML file that shows what was looked for, and the first ``MOST_HITS`` hits with their boxes."""
     if isinstance(query, DiscoveredObject):
         subject = query.name or f"object {query.id}"
-        examples = [_region_pictures(index, query.members[0])]
+        examples = [region_pictures(index, query.members[0])]
     else:
         files = [Path(e.image).name for e in query if isinstance(e.image, str | os.PathLike)]
         subject = ", ".join(dict.fromkeys(files)) or "an example"
-        examples = [_example_pictures(index, example) for example in query]
+        examples = [example_pictures(index, example) for example in query]
     shown = hits[:MOST_HITS]
     with ThreadPoolExecutor(usable_cores()) as pool:
-        cards = list(zip(shown, pool.map(partial(_region_pictures, index), shown), strict=True))
+        cards = list(zip(shown, pool.map(partial(region_pictures, index), shown), strict=True))
     write_page(path, "hits.html", subject=subject, query=examples, cards=cards, total=len(hits))
 
 
@@ -70,11 +72,11 @@ def write_gallery(
 
 
 def _entry(index: Index, found: DiscoveredObject) -> tuple[DiscoveredObject, _Pictures, list[object]]:
-    cards = [(member, _member_pictures(index, member)) for member in found.members[:MOST_MEMBERS]]
-    return found, _cover(index, found.members[0]), list(cards)
+    cards = [(member, member_pictures(index, member)) for member in found.members[:MOST_MEMBERS]]
+    return found, _close_up(index, found.members[0]), list(cards)
 
 
-def _example_pictures(index: Index, example: Example) -> _Pictures:
+def example_pictures(index: Index, example: Example) -> _Pictures:
     try:
         image = index.picture(example.image) if isinstance(example.image, int) else load_image(example.image)
     except UnreadableFileError:
@@ -82,12 +84,14 @@ def _example_pictures(index: Index, example: Example) -> _Pictures:
     return {"The query": _boxed(shrunk(image, _HIT_PX), example.box, image.shape[1])}
 
 
-def _region_pictures(index: Index, region: Region) -> _Pictures:
+def region_pictures(index: Index, region: Region) -> _Pictures:
     image = _small(index, region, _HIT_PX)
-    return {} if image is None else {region.path: _boxed(image, region.box, region.size_wh[0])}
+    if image is None:
+        return {}
+    return {region.path: _boxed(image, region.box, region.size_wh[0]), **_close_up_if_tiny(index, region)}
 
 
-def _member_pictures(index: Index, member: Region) -> _Pictures:
+def member_pictures(index: Index, member: Region) -> _Pictures:
     image = _small(index, member, _MEMBER_PX)
     if image is None:
         return {}
@@ -95,19 +99,27 @@ def _member_pictures(index: Index, member: Region) -> _Pictures:
     dimmed = np.repeat((image.mean(axis=2, keepdims=True) * 0.5).astype(np.uint8), 3, axis=2)
     return {
         member.path: _boxed(image, member.box, member.size_wh[0]),
+        **_close_up_if_tiny(index, member),
         "Feature saliency (FS)": data_uri(Drawing(dimmed).heatmap(maps.feature).image),
         "Object saliency (OS)": data_uri(Drawing(dimmed).heatmap(maps.object).image),
     }
 
 
-def _cover(index: Index, member: Region) -> _Pictures:
-    x1, y1, x2, y2 = member.box
-    image = _small(index, member, round(_MEMBER_PX * max(member.size_wh) / max(x2 - x1, y2 - y1, 1)))
+def _close_up(index: Index, region: Region) -> _Pictures:
+    """A square around the region's box."""
+    x1, y1, x2, y2 = region.box
+    side_px = 1.1 * max(x2 - x1, y2 - y1, _SMALLEST_CLOSE_UP_PX)
+    image = _small(index, region, round(_MEMBER_PX * max(region.size_wh) / side_px))
     if image is None:
         return {}
-    left, top, right, bottom = (np.array(member.box) * image.shape[1] / member.size_wh[0]).astype(int)
-    crop = image[top : bottom + 1, left : right + 1]
-    return {member.path: data_uri(crop if crop.size else image, _MEMBER_PX)}
+    square = np.tile([(x1 + x2) / 2, (y1 + y2) / 2], 2) + side_px / 2 * np.array([-1, -1, 1, 1])
+    left, top, right, bottom = (square.clip(0) * image.shape[1] / region.size_wh[0]).astype(int)
+    return {f"Close-up of {region.path}": data_uri(image[top : bottom + 1, left : right + 1], _MEMBER_PX)}
+
+
+def _close_up_if_tiny(index: Index, region: Region) -> _Pictures:
+    x1, y1, x2, y2 = region.box
+    return _close_up(index, region) if max(x2 - x1, y2 - y1) < _TINY * max(region.size_wh) else {}
 
 
 def _small(index: Index, region: Region, long_side_px: int) -> np.ndarray | None:
@@ -122,4 +134,7 @@ def _boxed(small: np.ndarray, box: Box | None, original_width_px: int) -> str:
         return data_uri(small)
     height, width = small.shape[:2]
     scaled = np.minimum(np.array(box) * width / original_width_px, [width - 1, height - 1] * 2)
-    return data_uri(Drawing(small).boxes(scaled).image)
+    x1, y1, x2, y2 = scaled.clip(0).astype(int)
+    spotlit = small // 3 * 2
+    spotlit[y1:y2, x1:x2] = small[y1:y2, x1:x2]
+    return data_uri(Drawing(spotlit).boxes(scaled).image)

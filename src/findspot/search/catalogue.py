@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -115,12 +116,31 @@ def verdicts(store: Store, query: str) -> list[Verdict]:
     ]
 
 
-def judge(store: Store, query: str, item_id: int, box: Box, accepted: bool | None) -> None:
-    """Keep a verdict, or with None withdraw it."""
-    if accepted is None:
-        store.rows("DELETE FROM verdicts WHERE query = ? AND item_id = ?", query, item_id)
-    else:
-        store.rows("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?)", query, item_id, *box, accepted)
+def rejected_items(store: Store, query: str) -> set[int]:
+    """The items that are left out of a search: rejected photos, and every frame of a rejected span."""
+    rows = store.rows(
+        "SELECT frame.id FROM verdicts JOIN items ON items.id = item_id JOIN items AS frame USING (content_id) "
+        "WHERE query = ? AND NOT accepted "
+        "AND (frame.id = item_id OR frame.time_s >= verdicts.start_s AND frame.time_s < verdicts.end_s)",
+        query,
+    )
+    return {item_id for (item_id,) in rows}
+
+
+def judge(store: Store, query: str, item: Item, box: Box, accepted: bool | None) -> None:
+    """Replace the verdicts on an item, or within its span, by a new one or with None by nothing."""
+    if not re.fullmatch(r"(object|examples):[0-9a-f]{1,24}", query):
+        raise FindspotError("a verdict needs the query of the hit that it is about")
+    with store.transaction() as db:
+        db.execute(
+            "DELETE FROM verdicts WHERE query = ?1 AND item_id IN (SELECT frame.id FROM items "
+            "JOIN items AS frame USING (content_id) WHERE items.id = ?2 "
+            "AND (frame.id = ?2 OR frame.time_s >= ?3 AND frame.time_s < ?4))",
+            (query, item.item_id, item.start_s, item.end_s),
+        )
+        if accepted is not None:
+            values = (query, item.item_id, *box, accepted, item.start_s, item.end_s)
+            db.execute("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
 def _storable(number: int) -> int:
@@ -135,13 +155,13 @@ def _item(row: Any) -> Item:
 def _members(store: Store, object_id: int) -> list[Region]:
     rows = store.rows(
         f"SELECT {_ITEM}, x1, y1, x2, y2, score FROM members JOIN items ON items.id = item_id {_WITH_FILES} "
-        "WHERE object_id = ? AND NOT EXISTS "
-        "(SELECT 1 FROM verdicts WHERE verdicts.item_id = items.id AND query = ? AND NOT accepted) "
-        "ORDER BY members.rowid, roots.path, files.path",
+        "WHERE object_id = ? ORDER BY members.rowid, roots.path, files.path",
         object_id,
-        object_query(object_id),
     )
-    return [Region(**vars(_item(row)), box=row[8:12], score=row[12]) for row in rows]
+    rejected = rejected_items(store, object_query(object_id))
+    return [
+        Region(**vars(_item(row)), box=row[8:12], score=row[12]) for row in rows if row[0] not in rejected
+    ]
 
 
 def _is_claimed(store: Store, region: Region, object_id: int) -> bool:

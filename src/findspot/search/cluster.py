@@ -38,7 +38,7 @@ class RayWorkers:
         if self._owns_connection:
             try:
                 self._ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-            except (ConnectionError, RuntimeError, ValueError) as error:
+            except (ConnectionError, RuntimeError, ValueError, self._ray.exceptions.RayError) as error:
                 raise FindspotError(
                     f"cannot join the Ray cluster at {address}: {_last_line(error)}"
                 ) from error

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import groupby, islice, takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from findspot.search.catalogue import Presence, Verdict, copies_of
+from findspot.search.catalogue import Presence, Verdict, copies_of, rejected_items
 from findspot.search.collection import Collection
 from findspot.search.results import Hit
 from findspot.search.store import Store
 
 if TYPE_CHECKING:
     from findspot.search.ranking import Ranking
+
+_STILL_IN_VIEW = 0.8
+"""The share of a hit's score that a frame beside it needs. A loose box lets the bare background match too."""
 
 
 def hits_in(
@@ -29,22 +32,26 @@ def hits_in(
 ) -> Iterator[Hit]:
     """The hits, best first, each worked out as it is asked for. People's verdicts overrule the ranker's."""
     accepted = {verdict.item_id for verdict in verdicts if verdict.accepted}
-    rejected = {verdict.item_id for verdict in verdicts if not verdict.accepted}
+    rejected = rejected_items(store, query)
     ranked_items = collection.item_ids[ranking.rows]
-    matches = ranking.matches | np.isin(ranked_items, list(accepted))
-    in_view = set(ranked_items[matches].tolist()) | rejected
+    matches = (ranking.matches | np.isin(ranked_items, list(accepted))) & ~np.isin(
+        ranked_items, list(rejected)
+    )
+    # Worst first, so that an item is left with the score of its best tile.
+    unclaimed = dict(
+        zip(ranked_items[matches][::-1].tolist(), ranking.scores[matches][::-1].tolist(), strict=True)
+    )
     positions = np.flatnonzero(matches) if only_matches else range(len(ranked_items))
-    present, seen, rank = Presence(), set[int](), 0
+    present, seen, rank = Presence(), set(rejected), 0
     for position in positions:
         row, item_id = int(ranking.rows[position]), int(ranked_items[position])
         if item_id in seen:
             continue
-        stretch = [item_id]
-        if collection.in_video[row] and item_id in in_view:
-            before, after = (_frames_in_view(collection, row, step, in_view) for step in (-1, 1))
-            stretch = list(chain(reversed(list(before)), stretch, after))
+        stretch, match = _stretch(collection, row, unclaimed), item_id in unclaimed
+        for frame in stretch:
+            unclaimed.pop(frame, None)
         seen.update(stretch)
-        copies = [] if rejected.intersection(stretch) else list(filter(present, copies_of(store, item_id)))
+        copies = list(filter(present, copies_of(store, item_id)))
         if not copies:
             continue
         if len(stretch) > 1:
@@ -59,18 +66,32 @@ def hits_in(
                 score=round(float(ranking.scores[position]), 5),
                 rank=rank,
                 query=query,
-                match=item_id in in_view,
+                match=match,
                 accepted=not accepted.isdisjoint(stretch),
             )
 
 
-def _frames_in_view(collection: Collection, row: int, step: int, in_view: set[int]) -> Iterator[int]:
-    """The items after (or with ``step`` -1 before) a row's in its video, while the object is seen."""
-    content_id, latest = collection.content_ids[row], int(collection.item_ids[row])
-    for other in range(row, len(collection.item_ids) if step > 0 else -1, step):
-        item_id = int(collection.item_ids[other])
-        if collection.content_ids[other] != content_id or item_id not in in_view:
-            return
-        if item_id != latest:
-            latest = item_id
-            yield item_id
+def _frames_beside(collection: Collection, row: int, step: int) -> Iterator[int]:
+    """The items after a row's in its video, or with ``step`` -1 those before it, nearest first."""
+    rows = range(row, len(collection.item_ids) if step > 0 else -1, step)
+    in_video = takewhile(lambda other: collection.content_ids[other] == collection.content_ids[row], rows)
+    return islice(
+        (int(item_id) for item_id, _ in groupby(in_video, collection.item_ids.__getitem__)), 1, None
+    )
+
+
+def _stretch(collection: Collection, row: int, unclaimed: Mapping[int, float]) -> list[int]:
+    """The frames around a row's that show the object about as well, among ``unclaimed`` matches' scores."""
+    item_id = int(collection.item_ids[row])
+    if not collection.in_video[row] or item_id not in unclaimed:
+        return [item_id]
+    least = _STILL_IN_VIEW * unclaimed[item_id]
+    before, after = (
+        list(
+            takewhile(
+                lambda other: unclaimed.get(other, -np.inf) >= least, _frames_beside(collection, row, step)
+            )
+        )
+        for step in (-1, 1)
+    )
+    return [*reversed(before), item_id, *after]

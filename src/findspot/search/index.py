@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -133,16 +134,27 @@ class Index:
 
     def accept(self, hit: Hit) -> None:
         """Keep a hit as a further example for its search."""
-        self.judge(hit.query, hit.item_id, hit.box, accepted=True)
+        self.judge(hit.query, hit.item_id, hit.box, accepted=True, span_s=(hit.start_s, hit.end_s))
 
     def reject(self, hit: Hit) -> None:
         """Leave a hit out of its search from now on, and rank what resembles it lower."""
-        self.judge(hit.query, hit.item_id, hit.box, accepted=False)
+        self.judge(hit.query, hit.item_id, hit.box, accepted=False, span_s=(hit.start_s, hit.end_s))
 
-    def judge(self, query: str, item_id: int, box: Box, *, accepted: bool | None) -> None:
-        """Accept or reject a hit by its ``query``, ``item_id`` and ``box``; None withdraws the verdict."""
-        item = self.item(item_id)
-        catalogue.judge(self._store, query, item.item_id, checked_box(box, item.size_wh), accepted)
+    def judge(
+        self,
+        query: str,
+        item_id: int,
+        box: Box,
+        *,
+        accepted: bool | None,
+        span_s: tuple[float | None, float | None] = (None, None),
+    ) -> None:
+        """Accept or reject a hit by its ``query``, ``item_id`` and ``box``; None withdraws the verdict.
+
+        In a video, ``span_s`` is the hit's start and end. Without it the verdict is on one frame alone.
+        """
+        item = replace(self.item(item_id), start_s=span_s[0], end_s=span_s[1])
+        catalogue.judge(self._store, query, item, checked_box(box, item.size_wh), accepted)
 
     def verdicts(self, query: str) -> list[catalogue.Verdict]:
         """The accepted and rejected hits of a search, latest first."""

@@ -53,12 +53,9 @@ def update(
 ) -> UpdateReport:
     """Bring ``store`` up to date with ``folder``. ``choices`` are the ``Settings`` that were given."""
     Settings(**choices)
-    listing = Listing.of(folder)
+    listing = Listing.of(folder, without=store.folder)
     with store.writer():
-        settings = replace(
-            store.settings(), **{**({"side_px": None} if "preset" in choices else {}), **choices}
-        )
-        store.save_settings(settings)
+        store.save_settings(_chosen(store, choices))
         scan = Scan(store, listing, tile=tile)
         if jobs := scan.plan(progress):
             _embed(scan, jobs, _workers(store.settings(), threads, ray), progress)
@@ -83,6 +80,12 @@ def forget(store: Store, folder: PathLike, progress: Progress) -> None:
         publish(store, progress)
         store.rows("DELETE FROM roots WHERE id = ?", root_id)
         _drop_unused_contents(store)
+
+
+def _chosen(store: Store, choices: Mapping[str, Any]) -> Settings:
+    """The index's settings with the user's choices. A run that stored nothing leaves none behind."""
+    own = store.settings() if store.has_summaries() else Settings()
+    return replace(replace(own, side_px=None) if "preset" in choices else own, **choices)
 
 
 def _drop_unused_contents(store: Store) -> None:

@@ -27,13 +27,17 @@ class Listing:
     files: dict[str, Path]
 
     @classmethod
-    def of(cls, folder: PathLike) -> Listing:
-        """List a folder. A missing or empty one, such as a drive that is not mounted, is an error."""
+    def of(cls, folder: PathLike, *, without: Path) -> Listing:
+        """List a folder ``without`` the index's own. A missing or empty one is an error."""
         root = Path(folder).resolve()
         if not root.is_dir():
             raise FindspotError(f"{folder} is not a folder: check the path, and that its drive is mounted")
         lead = len(str(root / "_")) - 1
-        files = {str(path)[lead:].replace(os.sep, "/"): path for path in media_files(root)}
+        left_out = f"{without.resolve()}{os.sep}"
+        if f"{root}{os.sep}".startswith(left_out):
+            raise FindspotError(f"{folder} lies in the index's own folder: give the index a path of its own")
+        paths = [path for path in media_files(root) if not str(path).startswith(left_out)]
+        files = {str(path)[lead:].replace(os.sep, "/"): path for path in paths}
         if not files:
             raise FindspotError(f"{folder} holds no pictures or videos: check that its drive is mounted")
         return cls(root, files)

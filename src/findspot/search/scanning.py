@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -154,7 +155,7 @@ class Scan:
         """An unlisted file is gone unless it only lies in a folder that cannot be read just now."""
         path = self._listing.root / name
         try:
-            next(path.parent.iterdir(), None)
+            os.scandir(path.parent).close()
         except OSError:
             return has_vanished(path)
         return True

@@ -68,5 +68,8 @@ CREATE TABLE verdicts (
     item_id INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
     x1 REAL NOT NULL, y1 REAL NOT NULL, x2 REAL NOT NULL, y2 REAL NOT NULL,
     accepted INTEGER NOT NULL,
-    PRIMARY KEY (item_id, query)
+    start_s REAL,
+    end_s REAL,
+    PRIMARY KEY (query, item_id)
 );
+CREATE INDEX verdicts_by_item ON verdicts (item_id);

@@ -91,17 +91,22 @@ class Store:
     def save_settings(self, settings: Settings) -> None:
         """Take ``settings`` as the index's own, unless its summaries were made with others."""
         self.check_fingerprint(settings)
-        values = asdict(settings)
+        # The size itself, so that the index outlives any change to what a preset means.
+        values = asdict(settings) | {"side_px": settings.long_side_px}
         if settings.weights:
             values["backbone"] = f"{settings.architecture}={settings.weights.resolve()}"
         with self.transaction():
             self.set_meta("settings", json.dumps(values))
             self.set_meta("fingerprint", settings.fingerprint)
 
+    def has_summaries(self) -> bool:
+        """Whether any picture is stored."""
+        return bool(self.rows("SELECT 1 FROM summaries LIMIT 1"))
+
     def check_fingerprint(self, settings: Settings) -> None:
         """Refuse a backbone whose summaries cannot be compared with the stored ones."""
         own = self.meta("fingerprint")
-        if own != settings.fingerprint and self.rows("SELECT 1 FROM summaries LIMIT 1"):
+        if own != settings.fingerprint and self.has_summaries():
             raise FindspotError(
                 f"{self.folder} holds summaries with the fingerprint {own}, but these settings give "
                 f"{settings.fingerprint}: keep its backbone and preset, or start another index"
