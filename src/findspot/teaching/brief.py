@@ -1,0 +1,128 @@
+"""What the teacher is told: boxes that are or are not the object, and what an index knows of where it is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from findspot.errors import FindspotError
+from findspot.media.images import image_size, load_image
+from findspot.search.index import Index
+from findspot.search.results import Example, Item
+from findspot.search.searcher import MOST_EXAMPLES, checked_box
+from findspot.teaching.shots import Shot
+
+SMALLEST_SIDE_PX = 4
+
+_FROM_INDEX = 16
+"""Of an object's members, and of its accepted and its rejected hits, so many are taken as examples."""
+
+_NEAR_MISSES = 60
+"""Hits past the last match that are still looked at: the search may be wrong, and they are hard negatives."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """A box (4, pixels) in a picture, which is a ``Shot`` or an RGB array, and whether it holds the object."""
+
+    picture: Shot | np.ndarray
+    box: np.ndarray
+    is_object: bool = True
+
+
+@dataclass(frozen=True)
+class Brief:
+    """The object to teach.
+
+    Attributes:
+        name: What a person called it.
+        marks: Its examples and counter-examples.
+        verdicts: Every box that a person drew, accepted or rejected, by shot. They overrule the teacher.
+        leads: Shots where it is likely to be, likeliest first.
+        unlikely: Photos that the index has searched, and in which nothing comes close.
+    """
+
+    name: str | None
+    marks: tuple[Mark, ...]
+    verdicts: dict[Shot, list[Mark]]
+    leads: tuple[Shot, ...]
+    unlikely: frozenset[Shot] = field(default_factory=frozenset)
+
+    @property
+    def side_px(self) -> float:
+        """The typical example's side."""
+        boxes = np.array([mark.box for mark in self.marks if mark.is_object])
+        return float(np.median(np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(1))))
+
+
+def brief_for(examples: Sequence[Example], index: Index | None, object_id: int | None) -> Brief:
+    """Gather what is known of the object that the ``examples`` show, or of an index's discovered object."""
+    if bool(examples) == (object_id is not None):
+        raise FindspotError("teaching needs either example boxes or a discovered object, and not both")
+    if len(examples) > MOST_EXAMPLES:
+        raise FindspotError(
+            f"teaching takes up to {MOST_EXAMPLES} examples, not {len(examples)}: with more, use `findspot train`"
+        )
+    given = [_mark(example, index) for example in examples]
+    if index is None:
+        if object_id is not None:
+            raise FindspotError(f"object {object_id} needs the index that discovered it")
+        verdicts = _by_shot(given)
+        return Brief(None, tuple(given), verdicts, tuple(verdicts))
+
+    found = None if object_id is None else index.object(object_id)
+    matches = index.search(list(examples) or None, object_id=object_id, top=None)
+    hits = index.search(list(examples) or None, object_id=object_id, top=len(matches) + _NEAR_MISSES)
+    judged = [
+        Mark(_shot(index.item(verdict.item_id)), np.float32(verdict.box), verdict.accepted)
+        for hit in hits[:1]
+        for verdict in index.verdicts(hit.query)
+    ]
+    accepted, rejected = ([mark for mark in judged if mark.is_object == kind] for kind in (True, False))
+    refused = {mark.picture for mark in rejected}
+    members = [
+        Mark(_shot(m), np.float32(m.box)) for m in (found.members if found else ()) if _shot(m) not in refused
+    ]
+    marks = given + [mark for kind in (members, accepted, rejected) for mark in kind[:_FROM_INDEX]]
+    if not any(mark.is_object for mark in marks):
+        raise FindspotError(f"every appearance of object {object_id} was rejected: accept some of its hits")
+    verdicts = _by_shot(given + judged)
+    leads = dict.fromkeys([*_by_shot(members), *verdicts, *map(_shot, hits)])
+    photos = {_shot(item) for item in index.items() if item.time_s is None}
+    return Brief(
+        found and found.name or None, tuple(marks), verdicts, tuple(leads), frozenset(photos - set(leads))
+    )
+
+
+def _shot(item: Item) -> Shot:
+    return Shot.of(item.file, item.time_s)
+
+
+def _by_shot(marks: Sequence[Mark]) -> dict[Shot, list[Mark]]:
+    grouped: dict[Shot, list[Mark]] = {}
+    for mark in marks:
+        if isinstance(mark.picture, Shot):
+            grouped.setdefault(mark.picture, []).append(mark)
+    return grouped
+
+
+def _mark(example: Example, index: Index | None) -> Mark:
+    picture: Shot | np.ndarray
+    if isinstance(example.image, np.ndarray):
+        picture = load_image(example.image)
+        size_wh = picture.shape[1], picture.shape[0]
+    elif isinstance(example.image, int | np.integer):
+        if index is None:
+            raise FindspotError(f"the example names item {example.image}, and there is no index")
+        item = index.item(example.image)
+        picture, size_wh = _shot(item), item.size_wh
+    else:
+        picture, size_wh = Shot.of(example.image), image_size(example.image)
+    box = np.array(checked_box(example.box or (0, 0, *size_wh), size_wh), np.float32)
+    if (box[2:] - box[:2]).min() < SMALLEST_SIDE_PX:
+        raise FindspotError(
+            f"the box {example.box} is under {SMALLEST_SIDE_PX} pixels a side: give x1,y1,x2,y2 in pixels"
+        )
+    return Mark(picture, box)

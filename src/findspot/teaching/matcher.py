@@ -1,0 +1,185 @@
+"""The teacher: a linear discriminant between the object's tokens and the footage's own.
+
+Nothing is taken to be background. An example's picture may hold more of the object than was boxed, so the
+other side of the discriminant is simply all of the footage.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from findspot.boxes import centres, iou
+from findspot.discovery.vectors import unit
+from findspot.errors import FindspotError
+from findspot.teaching.blobs import Blobs, find_blobs
+from findspot.teaching.tokens import Tokens
+
+_FAINTEST = 0.35
+"""Scores run from 0 for the footage's average token to 1 for the object's. Lower blobs are not worth a look."""
+
+_CUT_SHARE, _LOWEST_CUT = 0.76, 0.5
+"""The score that parts the object from its lookalikes: as a share of the typical match's, and at least."""
+
+_CLEAR = 0.55
+"""With fewer than three matches this good there is nothing to learn from, and the bar stays high."""
+
+_SHRINKAGE = 2.0
+"""Added to the covariance, in mean variances. Less of it fits the examples' own kit and lighting."""
+
+_SEED_SHARE, _LOOKALIKE_SHARE = 0.72, 0.6
+"""Of the best matches' score: above the first a match is learnt from, and below the second learnt against."""
+
+_LOOKALIKE_WEIGHT = 0.05
+_SAME_PICTURE = 0.97
+"""A match this close to an example, by cosine, is that example, and its score says nothing of the others."""
+
+_BACKGROUND_TOKENS = 60_000
+_LEAST_OVERLAP = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A box, in pixels, on the tokens of its picture, and optionally on ``coarser`` ones too."""
+
+    tokens: Tokens
+    box: np.ndarray
+    coarser: Tokens | None = None
+
+    def vector(self) -> np.ndarray:
+        """The mean of its tokens, weighted to the middle, since a box's corners hold background."""
+        if self.coarser:
+            return (View(self.tokens, self.box).vector() + View(self.coarser, self.box).vector()) / 2
+        corners = self.box.reshape(2, 2) / self.tokens.cell_wh
+        middle, size = corners.mean(0), corners[1] - corners[0]
+        # The fewer its cells, the more of a box's rim is mixed with what surrounds it.
+        spread = np.maximum(size * np.interp(np.sqrt(size.prod()), (3, 7), (0.22, 0.4)), 0.35)
+        low = np.maximum(np.floor(corners[0]), 0).astype(int)
+        high = np.minimum(np.ceil(corners[1]), self.tokens.cells.shape[1::-1]).astype(int)
+        x, y = (np.exp(-(((np.arange(low[i], high[i]) + 0.5 - middle[i]) / spread[i]) ** 2)) for i in (0, 1))
+        weights = np.outer(y, x).astype(np.float32)
+        return np.tensordot(weights, self.tokens.cells[low[1] : high[1], low[0] : high[0]], 2) / weights.sum()
+
+
+@dataclass(frozen=True, eq=False)
+class Matcher:
+    """Finds the object in tokens.
+
+    Attributes:
+        weights, bias: From a token to its score.
+        object_wh: The typical example's size, in cells.
+        gain_wh: From a blob's size to that of the box which the examples would have been given.
+        cut: The score from which a blob is more likely the object than not.
+    """
+
+    weights: np.ndarray
+    bias: float
+    object_wh: np.ndarray
+    gain_wh: np.ndarray = field(default_factory=lambda: np.ones(2))
+    cut: float = _CUT_SHARE
+
+    def scores(self, tokens: Tokens) -> np.ndarray:
+        """The h x w map."""
+        return tokens.cells.astype(np.float32) @ self.weights + self.bias
+
+    def find(self, tokens: Tokens) -> Blobs:
+        """Every appearance and lookalike, with boxes in pixels."""
+        blobs = find_blobs(self.scores(tokens), self.object_wh, _FAINTEST)
+        middles, reach = centres(blobs.boxes), (blobs.boxes[:, 2:] - blobs.boxes[:, :2]) / 2 * self.gain_wh
+        boxes = np.hstack([middles - reach, middles + reach]) * np.tile(tokens.cell_wh, 2)
+        return replace(blobs, boxes=boxes.clip(0, tokens.size_wh * 2).astype(np.float32))
+
+
+def fit_matcher(examples: Sequence[View], rejected: Sequence[View], footage: Sequence[Tokens]) -> Matcher:
+    """Learn from the examples, then once more with their clearest matches in the footage added.
+
+    Further rounds drift towards whatever resembles the object.
+
+    Raises:
+        FindspotError: The examples show different things, or nothing that stands out.
+    """
+    mean, covariance = _statistics(footage)
+    vectors = np.stack([view.vector() for view in examples]) - mean
+    # Variance along a counter-example takes away the worth of resembling it.
+    covariance += _scatter([view.vector() - mean for view in rejected])
+    sizes = [(view.box[2:] - view.box[:2]) / view.tokens.cell_wh for view in examples]
+
+    def towards(target: np.ndarray, spread: np.ndarray) -> Matcher:
+        weights = np.linalg.solve(spread, target)
+        weights /= max(weights @ target, 1e-9)
+        return Matcher(weights.astype(np.float32), float(-weights @ mean), np.median(sizes, 0))
+
+    _check_alike(vectors, np.linalg.inv(covariance))
+    matcher = towards(vectors.mean(0), covariance)
+    _gain(matcher, examples)
+    found = [(tokens, matcher.find(tokens)) for tokens in footage]
+    scores = np.concatenate([blobs.scores for _, blobs in found])
+    matches = np.reshape(
+        [View(t, box).vector() for t, blobs in found for box in blobs.boxes], (-1, len(mean))
+    )
+    fresh = (unit(matches) @ unit(np.stack([View(v.tokens, v.box).vector() for v in examples])).T).max(
+        1
+    ) < _SAME_PICTURE
+    if (scores[fresh] >= _CLEAR).sum() >= 3:
+        best = np.sort(scores[fresh])[-max(3, fresh.sum() // 10)]
+        seeds = matches[scores >= _SEED_SHARE * best] - mean
+        lookalikes = matches[scores < _LOOKALIKE_SHARE * best] - mean
+        share = min(len(seeds) / (len(seeds) + len(examples)), 0.75)
+        spread = covariance + _scatter(seeds - seeds.mean(0)) + _LOOKALIKE_WEIGHT * _scatter(lookalikes)
+        matcher = towards(share * seeds.mean(0) + (1 - share) * vectors.mean(0), spread)
+        matcher = replace(matcher, cut=_cut(np.concatenate([matcher.find(t).scores for t in footage])))
+    return replace(matcher, gain_wh=_gain(matcher, examples))
+
+
+def _scatter(vectors: Sequence[np.ndarray] | np.ndarray) -> np.ndarray | float:
+    return np.transpose(vectors) @ vectors / len(vectors) if len(vectors) else 0.0
+
+
+def _cut(scores: np.ndarray) -> float:
+    """A fixed share of the median score of the blobs above it."""
+    cut = _LOWEST_CUT
+    while (scores >= cut).any() and (higher := _CUT_SHARE * float(np.median(scores[scores >= cut]))) > cut:
+        cut = higher
+    return cut
+
+
+def _statistics(footage: Sequence[Tokens]) -> tuple[np.ndarray, np.ndarray]:
+    """The mean token and the shrunk covariance."""
+    rows = [tokens.cells.reshape(-1, tokens.cells.shape[2]) for tokens in footage]
+    share, rng = _BACKGROUND_TOKENS / sum(map(len, rows)), np.random.default_rng(0)
+    sample = np.concatenate([own[rng.random(len(own)) < share] for own in rows], dtype=np.float32)
+    mean = sample.mean(0)
+    sample -= mean
+    covariance = (sample.T @ sample).astype(np.float64) / len(sample)
+    return mean, covariance + (_SHRINKAGE * covariance.diagonal().mean() + 1e-9) * np.eye(len(mean))
+
+
+def _check_alike(vectors: np.ndarray, precision: np.ndarray) -> None:
+    """Most examples must resemble the rest."""
+    if len(vectors) < 2:
+        return
+    others = vectors.sum(0) - vectors
+    products = [np.einsum("ij,ij->i", a @ precision, b) for a, b in ((vectors,) * 2, (others,) * 2)]
+    cosines = np.einsum("ij,ij->i", vectors @ precision, others) / np.sqrt(np.prod(products, 0) + 1e-18)
+    if np.median(cosines) < 0.3:
+        raise FindspotError("the examples do not look like one kind of thing: teach one object at a time")
+
+
+def _gain(matcher: Matcher, examples: Sequence[View]) -> np.ndarray:
+    """How the examples' boxes compare in size with the blobs found on them."""
+    found = {tokens: matcher.find(tokens) for tokens in {view.tokens for view in examples}}
+    ratios = []
+    for view in examples:
+        boxes = found[view.tokens].boxes
+        overlaps = iou(view.box[None], boxes)[0]
+        if overlaps.max(initial=0) >= _LEAST_OVERLAP:
+            blob = boxes[overlaps.argmax()]
+            ratios.append((view.box[2:] - view.box[:2]) / (blob[2:] - blob[:2]))
+    if 2 * len(ratios) < len(examples):
+        raise FindspotError(
+            "what is in the example boxes does not stand out from its surroundings: "
+            "draw each box tightly around one object, as x1,y1,x2,y2 in pixels"
+        )
+    return np.median(ratios, 0).clip(0.5, 2)
