@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from findspot.discovery.pipeline import object_saliency as object_saliency
     from findspot.media.pose import Pose as Pose
     from findspot.search.index import Index as Index
+    from findspot.spotting.evaluate import score_model as score_model
     from findspot.spotting.spotter import Spotter as Spotter
     from findspot.spotting.steering import Steering as Steering
     from findspot.teaching.teach import teach as teach
@@ -33,6 +34,7 @@ _MODULES = {
     "export": "training.export",
     "meb_loss": "training.meb",
     "object_saliency": "discovery.pipeline",
+    "score_model": "spotting.evaluate",
     "teach": "teaching.teach",
     "train": "training.train",
 }

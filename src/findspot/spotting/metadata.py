@@ -19,12 +19,14 @@ class ModelClass:
     Attributes:
         threshold: The score from which a peak or a cell counts, chosen on validation.
         size_wh: The typical labelled box, which is every box of a model with no ``size`` output.
+        labels: The dataset's labels that were merged into it, if it is not just the one of its name.
     """
 
     name: str
     kind: Literal["object", "area"]
     threshold: float = 0.5
     size_wh: tuple[float, float] = (0.0, 0.0)
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,13 @@ class ModelInfo:
                 )
             values = {field.name: json.loads(metadata[field.name]) for field in fields(cls)}
             values["classes"] = tuple(
-                ModelClass(entry["name"], entry["kind"], entry["threshold"], tuple(entry["size_wh"]))
+                ModelClass(
+                    entry["name"],
+                    entry["kind"],
+                    entry["threshold"],
+                    tuple(entry["size_wh"]),
+                    tuple(entry["labels"]),
+                )
                 for entry in values["classes"]
             )
         except (KeyError, TypeError, ValueError) as error:

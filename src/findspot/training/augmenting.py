@@ -49,7 +49,10 @@ def _colour_changes(count: int, strength: float, rng: np.random.Generator) -> np
     """count x 4 x 3: a matrix that changes hue, saturation and gain, above a row of offsets."""
     hue, saturation, gain, offset = rng.uniform(-1, 1, (4, count, 1, 1))
     angle = np.pi * strength * hue**3
+    light = np.exp(
+        np.where(gain < 0, 0.8 * gain**3 + 0.2 * gain, 0.35 * gain)
+    )  # Shadows go deeper than glare.
     chroma = np.cos(angle) * (np.eye(3) - _GREY) + np.sin(angle) * _QUARTER_TURN
-    matrix = (_GREY + np.exp(strength * saturation) * chroma) * np.exp(0.35 * gain)
-    offsets = np.broadcast_to(25 * offset + 50 * (1 - np.exp(0.35 * gain)), (count, 1, 3))
+    matrix = (_GREY + np.exp(strength * saturation) * chroma) * light
+    offsets = np.broadcast_to(20 * offset, (count, 1, 3))
     return np.concatenate([matrix, offsets], axis=1).astype(np.float32)

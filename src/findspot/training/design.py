@@ -31,6 +31,7 @@ class Design:
         scale_px: A dense network's stride or the paper network's window, in the pixels that it sees.
         shrink: It sees pictures averaged over squares of this side.
         width: The paper network's share of feature maps.
+        published_start: Whether it starts, and scales its pixels, as published, which the paper's SGD needs.
     """
 
     kind: str
@@ -38,11 +39,17 @@ class Design:
     scale_px: int
     shrink: int = 1
     width: float = 1.0
+    published_start: bool = False
 
     def build(self) -> Network:
         """The untrained network."""
         if self.kind == "paper":
-            return PaperNetwork(window_px=self.scale_px, classes=len(self.classes), width=self.width)
+            return PaperNetwork(
+                window_px=self.scale_px,
+                classes=len(self.classes),
+                width=self.width,
+                published_start=self.published_start,
+            )
         return (fast_network if self.kind == "fast" else accurate_network)(len(self.classes), self.scale_px)
 
     def info(self, network: Network) -> ModelInfo:
@@ -80,7 +87,7 @@ def design_for(datasets: Sequence[Dataset], settings: Settings) -> Design:
     if settings.arch == "paper":
         side = WINDOW_PX if area_names else max(float(np.median(own)) for own in sides)
         window = settings.window_px or min((32, 64, 128), key=lambda px: abs(math.log(px / side)))
-        return Design("paper", tuple(classes), window, width=settings.width)
+        return Design("paper", tuple(classes), window, 1, settings.width, settings.optimizer == "sgd")
     smallest = min((float(np.percentile(own, 25)) for own in sides), default=math.inf)
     # Areas are texture, which shrinking would wipe out.
     coarsest = 8 if area_names else 128

@@ -170,6 +170,21 @@ class Graph:
             "Conv", self._read(x), *parameters, strides=strides, pads=[padding] * 4, group=groups
         )
 
+    def _enlarged(self, x: _Value, like: _Value) -> _Value:
+        """``x`` with each cell repeated twice on both axes, and cut to the size of ``like``."""
+        shape = self._node("Shape", like.name)
+        if x.scale is None:
+            rule = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+            return _Value(self._node("Resize", x.name, "", "", shape, **rule))
+        # On bytes Resize copies one channel at a time; gathering whole cells and rows is ten times faster.
+        cells = self._node("Transpose", x.name, perm=[0, 2, 3, 1])
+        for axis in (2, 1):
+            places = self._node(
+                "Range", np.int64(0), self._node("Gather", shape, np.int64(axis + 1)), np.int64(1)
+            )
+            cells = self._node("Gather", cells, self._node("Div", places, np.int64(2)), axis=axis)
+        return replace(x, name=self._node("Transpose", cells, perm=[0, 3, 1, 2]))
+
     def _layer(self, layer: Any, x: _Value) -> _Value:
         match layer:
             case nn.Sequential():
@@ -182,10 +197,7 @@ class Graph:
                 return self._finish(self._conv(x, *_folded(layer), conv.stride, conv.padding[0]), layer)
             case Branch():
                 inner, shortcut = self._layer(layer.inner, x), self._layer(layer.shortcut, x)
-                if layer.coarser:
-                    shape = self._node("Shape", shortcut.name)
-                    rule = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-                    inner = self._like(self._node("Resize", self._read(inner), "", "", shape, **rule), inner)
+                inner = self._enlarged(inner, shortcut) if layer.coarser else inner
                 return self._finish(self._node("Add", self._read(inner), self._read(shortcut)), layer)
             case nn.MaxPool2d(kernel_size=side, stride=stride, padding=padding):
                 shape = {"kernel_shape": [side] * 2, "strides": [stride] * 2, "pads": [padding] * 4}

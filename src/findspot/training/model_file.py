@@ -17,7 +17,7 @@ from findspot.training.design import Design, Network
 from findspot.training.graph import Graph, Ranges
 
 _OPSET, _IR_VERSION = 17, 8
-_DESIGN_FIELDS = ("kind", "scale_px", "shrink", "width")
+_DESIGN_FIELDS = ("kind", "scale_px", "shrink", "width", "published_start")
 
 
 def to_onnx(

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
+from findspot.boxes import centres, inside
 from findspot.training.dense_network import MID_GREY
 from findspot.training.frames import AREA_STEP_PX, Frame
+from findspot.training.pasting import Cutout, cut_out
 
+_T = TypeVar("_T")
 _SIZES_PER_BATCH = 4
 """Crops share a few window sizes, so that each lot is resized in one call."""
 
@@ -22,7 +25,7 @@ class Mix:
     Attributes:
         crop_px: Their side, after resizing.
         centred: Put the object in the middle (a patch), rather than anywhere in the crop.
-        on_objects, on_mistakes: The shares cut at a labelled object and at a hard negative.
+        on_objects, on_mistakes: The shares cut at a labelled object and at a past mistake.
         zoom, stretch: The largest change of scale and of aspect, as natural logarithms.
         pasted: The mean number of objects from other frames that are pasted into a crop.
     """
@@ -51,7 +54,7 @@ class Sampler:
     """Draws crops from frames. Every class is drawn equally often, however rare it is.
 
     Args:
-        mistakes: Rows of frame number, x, y and score where the network saw something that is not there.
+        mistakes: Rows of frame number, x, y and weight where the network was wrong.
     """
 
     def __init__(
@@ -71,6 +74,7 @@ class Sampler:
                 spots = (rng.choice(cells, 64) + 0.5) * AREA_STEP_PX if len(cells) else ()
                 areas.setdefault(index, []).extend((frame, spot) for spot in spots)
         self._objects = list(objects.items())
+        self._cutouts: dict[int, Cutout] = {}
         self._anchors = [own for own in (*objects.values(), *areas.values()) if own]
 
     def batch(self, count: int) -> list[list[Crop]]:
@@ -82,7 +86,7 @@ class Sampler:
             lots.append([self._crop(*size.tolist()) for _ in lot])
         return lots
 
-    def _pick(self, choices: Sequence):  # type: ignore[no-untyped-def]
+    def _pick(self, choices: Sequence[_T]) -> _T:
         return choices[int(self._rng.random() * len(choices))]
 
     def _anchor(self) -> tuple[Frame, float, float]:
@@ -118,27 +122,17 @@ class Sampler:
     def _paste(
         self, source: Frame, box: np.ndarray, pixels: np.ndarray, taken: np.ndarray
     ) -> np.ndarray | None:
-        """Blend an object into ``pixels`` where it hides no other object's centre, and return its box."""
-        x1, y1, x2, y2 = box.tolist()
-        rim = max(2, round(0.15 * min(x2 - x1, y2 - y1)))
-        left, top = int(x1) - rim, int(y1) - rim
-        width, height = int(x2) + 1 + rim - left, int(y2) + 1 + rim - top
+        """Paste an object where it hides no other object's centre, and return its box."""
+        if id(box) not in self._cutouts:
+            self._cutouts[id(box)] = cut_out(source.pixels, box)
+        cutout = self._cutouts[id(box)]
+        height, width = cutout.pixels.shape[:2]
         if width > pixels.shape[1] or height > pixels.shape[0]:
             return None
         x, y = self._pick(range(pixels.shape[1] - width + 1)), self._pick(range(pixels.shape[0] - height + 1))
-        middles = (taken[:, :2] + taken[:, 2:]) / 2
-        if ((middles > (x, y)) & (middles < (x + width, y + height))).all(1).any():
+        if inside(centres(taken), cutout.box[None] + (x, y, x, y)).any():
             return None
-        under = pixels[y : y + height, x : x + width]
-        over = _cut(source.pixels, left, top, width, height).astype(np.float32)
-        under[:] = under + (over - under) * _fade(height, rim)[:, None, None] * _fade(width, rim)[:, None]
-        return box + np.array([x - left, y - top] * 2, np.float32)
-
-
-@lru_cache(maxsize=4096)
-def _fade(length: int, rim: int) -> np.ndarray:
-    steps = np.arange(1, length + 1, dtype=np.float32)
-    return np.minimum(np.minimum(steps, steps[::-1]) / (rim + 1), 1)
+        return cutout.paste(pixels, x, y)
 
 
 def _cut(pixels: np.ndarray, left: int, top: int, width: int, height: int) -> np.ndarray:

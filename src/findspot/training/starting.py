@@ -36,7 +36,7 @@ def starting_point(
     else:
         settings = replace(settings, arch="fast", preset="default" if old.kind == "fast" else "accurate")
     rate = settings.learning_rate or _FINE_TUNING_RATE * settings.recipe.learning_rate
-    design = design_for(datasets, settings)
+    design = replace(design_for(datasets, settings), published_start=old.published_start)
     octaves = math.log2(design.scale_px * design.shrink / (old.scale_px * old.shrink))
     if abs(octaves) <= 1 and all(entry.kind == "object" for entry in design.classes):
         design = replace(design, scale_px=old.scale_px, shrink=old.shrink)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from findspot.boxes import centres
 from findspot.evaluation.detection import ClassScores, match_centres
 from findspot.spotting.decoding import find_objects
 from findspot.spotting.model import Model
@@ -14,6 +15,9 @@ from findspot.training.frames import AREA_STEP_PX, Frame
 
 _DOUBT = 0.15
 """The score from which a wrong answer is worth training on again."""
+
+_SURE = 0.5
+"""The score below which an object is worth training on again."""
 
 _MISTAKES_PER_CLASS = 20
 
@@ -35,7 +39,7 @@ def validate(model: Model, frames: Sequence[Frame]) -> list[ClassScores]:
 
 
 def find_mistakes(model: Model, frames: Sequence[Frame]) -> np.ndarray:
-    """Hard negatives, as rows of frame number, x, y and score."""
+    """Hard negatives and missed objects, as rows of frame number, x, y and how wrong the score was."""
     rows = [np.zeros((0, 4))]
     for frame in frames:
         maps = model.run(frame.pixels)
@@ -54,4 +58,9 @@ def find_mistakes(model: Model, frames: Sequence[Frame]) -> np.ndarray:
                 wrong = np.flatnonzero(verdicts == 0)
             wrong = wrong[:_MISTAKES_PER_CLASS]
             rows.append(np.column_stack([np.full(len(wrong), frame.number), xy[wrong], scores[wrong]]))
+        xy = centres(frame.boxes)
+        cells = np.rint((xy - model.info.offset_px) / model.info.stride_px).astype(int)
+        x, y = cells.clip(0, np.subtract(maps.heatmap.shape[:0:-1], 1)).T
+        shortfall = _SURE - maps.heatmap[frame.classes, y, x]
+        rows.append(np.column_stack([np.full(len(xy), frame.number), xy, shortfall])[shortfall > 0])
     return np.concatenate(rows)

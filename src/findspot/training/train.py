@@ -19,6 +19,7 @@ from findspot.errors import FindspotError
 from findspot.evaluation.detection import ClassScores
 from findspot.files import PathLike, write_whole
 from findspot.labels.dataset import Dataset
+from findspot.labels.mosaics import as_frames
 from findspot.labels.read import ClassChoice, read_datasets
 from findspot.labels.splits import with_validation
 from findspot.progress import Progress, Step, silent
@@ -27,7 +28,6 @@ from findspot.training.checkpoints import Epoch, RunState, load_checkpoint, save
 from findspot.training.frames import BUDGET_BYTES, Entry, Frame, entries, load_frames, portions
 from findspot.training.graph import Ranges
 from findspot.training.model_file import to_onnx
-from findspot.training.mosaics import as_frames
 from findspot.training.settings import Settings
 from findspot.training.starting import starting_point
 from findspot.training.surveying import find_mistakes, validate, within
@@ -98,18 +98,20 @@ def train(
         resuming = resume and checkpoint.exists()
         state = load_checkpoint(checkpoint, trainer, identity) if resuming else RunState(identity)
         if resume:
-            _log.info(
-                "Resuming after epoch %d" % len(state.history)
-                if resuming
-                else "No checkpoint: starting afresh"
-            )
+            _log.info("Resuming with %d epochs done", len(state.history))
         held = entries(datasets, "val")
         validation = load_frames(held, portions(held, trainer.design, BUDGET_BYTES / 2)[0], trainer.design)
         ranges = _fit(trainer, state, entries(datasets, "train"), validation, checkpoint, progress)
 
     scores, ranges = _settle(trainer, ranges, validation)
     thresholds = {score.name: round(score.threshold, 4) for score in scores}
-    tuned = tuple(replace(c, threshold=thresholds.get(c.name, c.threshold)) for c in trainer.design.classes)
+    merged = {name: (own,) if isinstance(own, str) else tuple(own) for name, own in (classes or {}).items()}
+    tuned = tuple(
+        replace(
+            entry, threshold=thresholds.get(entry.name, entry.threshold), labels=merged.get(entry.name, ())
+        )
+        for entry in trainer.design.classes
+    )
     design = replace(trainer.design, classes=tuned)
     write_whole(path, to_onnx(trainer.network, design, ranges, trainable=True))
     checkpoint.unlink()

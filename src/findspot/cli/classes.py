@@ -1,0 +1,52 @@
+"""The class option and the table of scores, which ``train`` and ``eval`` share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from findspot.cli.console import emit
+from findspot.cli.options import print_table
+from findspot.evaluation.detection import ClassScores
+
+ClassOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--class", metavar="NAME=a,b,c", help="Keep a class, merged from these labels. Repeat for more."
+    ),
+]
+
+
+def parse_classes(options: Sequence[str] | None) -> dict[str, list[str]] | None:
+    """``NAME=a,b,c`` merges labels, and ``NAME`` alone keeps the label of that name."""
+    classes: dict[str, list[str]] = {}
+    for option in options or ():
+        name, _, labels = option.partition("=")
+        own = [label.strip() for label in (labels or name).split(",") if label.strip()]
+        if labels:
+            classes.setdefault(name.strip(), []).extend(own)
+        else:
+            classes |= {label: [label] for label in own}
+    return classes or None
+
+
+def show_scores(scores: Sequence[ClassScores], as_json: bool) -> None:
+    """One row, or one line of JSON, per class."""
+    if as_json:
+        for values in map(asdict, scores):
+            emit({"class": values.pop("name"), **values})
+        return
+    columns = {"AP": "ap", "F1": "f1", "precision": "precision", "recall": "recall", "threshold": "threshold"}
+    if any(score.false_alarms is not None for score in scores):
+        columns["false alarms"] = "false_alarms"
+    rows = [[getattr(score, name) for name in columns.values()] for score in scores]
+    print_table(
+        ["class", "true", *columns],
+        (
+            [score.name, score.truths, *("" if value is None else f"{value:.3f}" for value in row)]
+            for score, row in zip(scores, rows, strict=True)
+        ),
+    )

@@ -1,0 +1,49 @@
+"""``findspot eval``."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import findspot
+from findspot.cli.classes import ClassOption, parse_classes, show_scores
+from findspot.cli.console import emit, progress_bars
+from findspot.cli.options import AsJson, print_table
+from findspot.evaluation.truth import DEFAULT_PROTOCOL
+
+
+def command(
+    subject: Annotated[str, typer.Argument(metavar="MODEL|INDEX", help="A model, or an index's folder.")],
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA|TRUTH", help="Labelled frames, or retrieval ground truth.")
+    ],
+    classes: ClassOption = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="test|val|train", help="By default the first there is.")
+    ] = None,
+    protocol: Annotated[
+        str, typer.Option(metavar="easy|medium|hard", help="For Revisited Oxford and Paris.")
+    ] = DEFAULT_PROTOCOL,
+    as_json: AsJson = False,
+) -> None:
+    """Score a model on labelled frames, or an index on queries with known answers."""
+    from findspot.evaluation.truth import is_truth, read_truth
+
+    if not is_truth(data):
+        with progress_bars() as progress:
+            by_class = findspot.score_model(
+                subject, data, classes=parse_classes(classes), split=split, progress=progress
+            )
+        return show_scores(by_class, as_json)
+
+    from findspot.search.scoring import score_index
+
+    with progress_bars() as progress, findspot.Index.open(subject) as index:
+        scores = asdict(score_index(index, read_truth(data, protocol=protocol), progress=progress))
+    if as_json:
+        return emit(scores)
+    rows = [(name, f"{value:.3f}" if isinstance(value, float) else value) for name, value in scores.items()]
+    print_table(["measure", "value"], (row for row in rows if row[1] is not None))

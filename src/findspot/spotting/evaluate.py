@@ -1,0 +1,81 @@
+"""Scoring a model file on a labelled dataset."""
+
+from __future__ import annotations
+
+import logging
+import tempfile
+from pathlib import Path
+
+from findspot.errors import FindspotError, UnreadableFileError
+from findspot.evaluation.detection import ClassScores
+from findspot.files import PathLike
+from findspot.labels.dataset import Dataset
+from findspot.labels.marks import folded
+from findspot.labels.mosaics import as_frames
+from findspot.labels.read import ClassChoice, read_dataset
+from findspot.media.images import load_image
+from findspot.progress import Progress, Step, silent
+from findspot.spotting.metadata import ModelInfo
+from findspot.spotting.model import Model
+from findspot.spotting.scoring import Tally
+
+SPLITS = ("test", "val", "train")
+_log = logging.getLogger(__name__)
+
+
+def score_model(
+    model: PathLike,
+    data: PathLike,
+    *,
+    classes: ClassChoice | None = None,
+    split: str | None = None,
+    progress: Progress = silent,
+) -> list[ClassScores]:
+    """Score each class of ``model`` that ``data`` labels, on whole frames, at the model's own thresholds.
+
+    Args:
+        classes: The labels that make up each class. By default, those it was trained on.
+        split: "test", "val" or "train". By default the first of them that the dataset has.
+
+    >>> score_model("players", "my-match")[0].f1
+    """
+    if split not in (None, *SPLITS):
+        raise FindspotError(f"the split is one of {', '.join(SPLITS)}, not {split}")
+    loaded = Model(model)
+    dataset = _as_model_sees_it(data, loaded.info, classes)
+    split = split or next(name for name in SPLITS if getattr(dataset, name))
+    if not getattr(dataset, split):
+        raise FindspotError(f"{data} has no {split} split")
+    for note in (*dataset.notes, f"scoring the {split} split, {len(getattr(dataset, split))} pictures"):
+        _log.info("%s: %s", data, note)
+    tally = Tally(loaded.info)
+    with tempfile.TemporaryDirectory() as scratch:
+        samples = getattr(as_frames(dataset, Path(scratch)), split)
+        for done, sample in enumerate(samples, 1):
+            try:
+                tally.add(loaded.run(load_image(sample.path)), sample, dataset.classes)
+            except UnreadableFileError as error:
+                _log.warning("skipped %s", error)
+            progress(Step("Scoring", done, len(samples)))
+    if not (scores := tally.scores()):
+        raise FindspotError(f"none of the pictures in {data} can be read")
+    return scores
+
+
+def _as_model_sees_it(data: PathLike, info: ModelInfo, classes: ClassChoice | None) -> Dataset:
+    names = [entry.name for entry in info.classes]
+    if classes is None:
+        labels = read_dataset(data).classes
+        wanted = {entry.name: {*map(folded, entry.labels), folded(entry.name)} for entry in info.classes}
+        classes = {
+            name: own for name in names if (own := [it for it in labels if folded(it) in wanted[name]])
+        }
+        if not classes:
+            raise FindspotError(
+                f"the model finds {', '.join(names)}, and {data} labels {', '.join(labels)}: "
+                f"pair them, as in --class {names[0]}={labels[0]}"
+            )
+    if unknown := [name for name in classes if name not in names]:
+        raise FindspotError(f"the model has no class {unknown[0]!r}, only {', '.join(names)}")
+    areas = [entry.name for entry in info.classes if entry.kind == "area" and entry.name in classes]
+    return read_dataset(data, classes=classes, areas=areas)

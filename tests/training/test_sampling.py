@@ -1,0 +1,111 @@
+"""Crops and their targets stay aligned through zooming, pasting and mirroring."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+from findspot.evaluation.detection import UNSCORED
+from findspot.training.dense_network import SIZE_GAIN
+from findspot.training.design import design_for
+from findspot.training.frames import entries, load_frames
+from findspot.training.losses import dense_loss
+from findspot.training.optimizers import _orthogonal
+from findspot.training.pasting import cut_out
+from findspot.training.regularizers import regularized
+from findspot.training.sampling import Crop, Mix, Sampler
+from findspot.training.settings import Settings
+from findspot.training.targets import targets
+from findspot.training.trainer import NO_MISTAKES, Trainer
+from tests.training.shapes import shapes
+
+
+def prepared(data):
+    design = design_for([data], Settings())
+    return design, load_frames(entries([data], "train"), range(len(data.train)), design)
+
+
+def test_every_peak_lies_on_a_disc(tmp_path):
+    design, frames = prepared(shapes(tmp_path))
+    pixels, maps = next(Trainer(design.build(), design, Settings(batch=64)).batches(frames, NO_MISTAKES, 0))
+    brightness = functional.avg_pool2d(pixels.mean(1), 8)
+    contrast = brightness / brightness.flatten(1).quantile(0.2, 1)[:, None, None]
+    peaks = maps[:, 0] == 1
+    assert peaks.sum() > 64
+    assert contrast[peaks].min() > 1.2
+    assert maps[:, 1:3].exp().movedim(1, -1)[peaks].median() == pytest.approx(32, rel=0.25)
+
+
+def test_ignored_regions_are_no_negatives(tmp_path):
+    data = shapes(tmp_path, count=1)
+    sample = replace(data.train[0], ignore=np.float32([[0, 0, 64, 128]]))
+    _, (frame,) = prepared(replace(data, train=(sample,)))
+    crop = Crop(frame, (0, 0), frame.pixels[:128, :128], np.zeros((0, 4)), np.zeros(0, int))
+    heat = targets([crop], 128, np.arange(16) * 8 + 4, 8)[0, 0]
+    assert (heat[:, :8] == UNSCORED).all()
+    assert (heat[:, 8:] == 0).all()
+
+
+def test_rare_classes_and_mistakes_are_drawn_often(tmp_path):
+    data = shapes(tmp_path)
+    rare = replace(data.train[0], boxes={"rare": np.float32([[100, 100, 132, 132]])})
+    _, frames = prepared(replace(data, classes=("disc", "rare"), train=(rare, *data.train[1:])))
+    mix = Mix(64, on_objects=0.5, on_mistakes=0.5, pasted=0)
+    sampler = Sampler(frames, np.array([[7, 50, 50, 1.0]]), mix, np.random.default_rng(0))
+    numbers = np.bincount([crop.frame.number for lot in sampler.batch(800) for crop in lot]) / 800
+    assert numbers[0] == pytest.approx(0.25, abs=0.05)
+    assert numbers[7] == pytest.approx(0.53, abs=0.05)
+
+
+def test_an_object_on_plain_ground_is_pasted_without_it():
+    source = np.full((60, 60, 3), (40, 140, 40), np.uint8)
+    source[20:40, 25:35] = 255
+    picture = np.zeros((50, 50, 3), np.uint8)
+    x1, y1, x2, y2 = cut_out(source, np.float32([20, 20, 40, 40])).paste(picture, 5, 7).astype(int)
+    assert (picture[y1:y2, x1 + 5 : x2 - 5] == 255).all()
+    assert (picture > 0).sum() == 20 * 10 * 3
+
+
+def test_the_dense_loss_matches_a_plain_loop():
+    torch.manual_seed(0)
+    outputs, wanted = torch.randn(2, 4, 5, 5), torch.rand(2, 5, 5, 5)
+    wanted[:, 0, 2, 2], wanted[:, 1], wanted[0, :2, 0] = 1, wanted[:, 1].round(), UNSCORED
+    focal, entropy, size = 0, [], 0
+    for n, i, j in np.ndindex(2, 5, 5):
+        (p, q), (t, u) = outputs[n, :2, i, j].sigmoid(), wanted[n, :2, i, j]
+        if t != UNSCORED:
+            focal -= (1 - p) ** 2 * p.log() if t == 1 else (1 - t) ** 4 * p**2 * (1 - p).log()
+            entropy.append(-(q if u else 1 - q).log())
+        size += (
+            wanted[n, 4, i, j]
+            * (outputs[n, 2:, i, j] / SIZE_GAIN + np.log(32) - wanted[n, 2:4, i, j]).abs().sum()
+        )
+    expected = focal / 2 + 4 * sum(entropy) / len(entropy) + size / wanted[:, 4].sum()
+    torch.testing.assert_close(dense_loss(outputs, wanted, torch.tensor([False, True]), 8), expected)
+
+
+def test_muon_keeps_the_singular_vectors_and_levels_their_values():
+    torch.manual_seed(0)
+    matrix = torch.randn(16, 48) * torch.logspace(0, -1, 16)[:, None]
+    u, _, v = torch.linalg.svd(matrix, full_matrices=False)
+    torch.testing.assert_close(u.T @ _orthogonal(matrix) @ v.T, torch.eye(16), atol=0.35, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["meb", "l1", "l2", "pooled-l2"])
+def test_each_regularizer_is_lowered_by_its_own_gradient(tmp_path, kind):
+    torch.manual_seed(0)
+    network, pixels = (
+        design_for([shapes(tmp_path, count=1)], Settings()).build(),
+        255 * torch.rand(4, 3, 32, 32),
+    )
+    values, optimizer = [], torch.optim.Adam(network.parameters(), 1e-3)
+    with regularized(network, Settings(regularizer=kind, penalty=1.0)) as penalty:
+        for _ in range(3):
+            network(pixels)
+            values.append(penalty(0.5))
+            optimizer.zero_grad()
+            values[-1].backward()
+            optimizer.step()
+    assert values[0] > values[1] > values[2] > 0
