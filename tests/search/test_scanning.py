@@ -7,7 +7,6 @@ import pytest
 
 from findspot import FindspotError, Index
 from findspot.media.images import save_image
-from findspot.search import indexer
 from tests.search.indexes import findings
 from tests.search.pictures import background, scene, write_clip, write_photos
 
@@ -157,9 +156,8 @@ def test_a_run_stopped_inside_a_video_resumes_there(tmp_path, build):
     assert findings(index) == findings(build(folder, "fresh"))
 
 
-def test_a_long_run_says_how_long_it_will_take_before_it_is_far_in(tmp_path, build, caplog, monkeypatch):
-    write_photos(tmp_path / "photos", range(14))
-    monkeypatch.setattr(indexer, "_LONG_RUN_VIEWS", 14)
+def test_a_long_run_says_how_long_it_will_take_before_it_is_far_in(tmp_path, build, caplog):
+    write_photos(tmp_path / "photos", range(20))
     caplog.set_level(logging.INFO, "findspot")
     said = {}
 
@@ -168,7 +166,7 @@ def test_a_long_run_says_how_long_it_will_take_before_it_is_far_in(tmp_path, bui
 
     build(tmp_path / "photos", progress=note)
     assert "Estimated time" in said["Embedding", 10]
-    assert "about 14 pictures" in caplog.text
+    assert "about 20 pictures" in caplog.text
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -32,5 +32,8 @@ def test_tiling_refines_an_index_in_place(indexed, build):
     image, box = scene(999, 1)
     (hit,) = [hit for hit in index.search(image, box=box, top=25) if hit.path == "large.png"]
     assert hit.rank <= 7
+    assert index.order(image, box=box).tolist() == [
+        hit.item_id for hit in index.search(image, box=box, top=99)
+    ]
     assert inside(centres(np.array([hit.box])), np.array([[1400, 250, 1600, 450]])).all()
     assert findings(index) == findings(build(folder, tile=True))

@@ -55,6 +55,11 @@ class Collection:
         """Whether any row is from a video."""
         return bool(self.in_video.any())
 
+    @cached_property
+    def has_tiles(self) -> bool:
+        """Whether any item has more than one row."""
+        return bool((np.diff(self.item_ids) == 0).any())
+
     def rows_of(self, item_id: int) -> np.ndarray:
         """An item's rows; none if it is not in the collection."""
         return np.flatnonzero(self.item_ids == item_id)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from findspot.boxes import Box
 from findspot.search.catalogue import Presence, Verdict, copies_of, rejected_items
 from findspot.search.collection import Collection
 from findspot.search.results import Hit
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from findspot.search.ranking import Ranking
 
 _STILL_IN_VIEW = 0.8
-"""The share of a hit's score that a frame beside it needs. A loose box lets the bare background match too."""
+"""The share of a hit's score that a frame or tile needs. A loose box lets bare background match too."""
 
 
 def hits_in(
@@ -57,7 +58,7 @@ def hits_in(
         if len(stretch) > 1:
             first, last = (copies_of(store, end) or copies for end in (stretch[0], stretch[-1]))
             copies = [replace(copy, start_s=first[0].start_s, end_s=last[0].end_s) for copy in copies]
-        box = collection.to_pixels(row, ranking.box(int(position)))
+        box = _sharpest_box(collection, ranking, int(position))
         for copy in copies:
             rank += 1
             yield Hit(
@@ -69,6 +70,18 @@ def hits_in(
                 match=match,
                 accepted=not accepted.isdisjoint(stretch),
             )
+
+
+def _sharpest_box(collection: Collection, ranking: Ranking, position: int) -> Box:
+    """The hit's box, drawn again in the finest tile that holds it if that tile shows the object too."""
+    row = int(ranking.rows[position])
+    box = collection.to_pixels(row, ranking.box(position))
+    place = collection.locate(int(collection.item_ids[row]), box) if collection.has_tiles else None
+    if place and place[0] != row:
+        (finer,) = np.flatnonzero(ranking.rows == place[0])
+        if ranking.scores[finer] >= _STILL_IN_VIEW * ranking.scores[position]:
+            return collection.to_pixels(place[0], ranking.box(int(finer)))
+    return box
 
 
 def _frames_beside(collection: Collection, row: int, step: int) -> Iterator[int]:

@@ -132,6 +132,10 @@ class Index:
             [e if isinstance(e, Example) else Example(e) for e in examples], top
         )
 
+    def order(self, image: PathLike | np.ndarray, *, box: Box | None = None) -> np.ndarray:
+        """The id of every item, best first, for scoring: no boxes are found and no verdicts apply."""
+        return self._searcher.order(Example(image, box))
+
     def accept(self, hit: Hit) -> None:
         """Keep a hit as a further example for its search."""
         self.judge(hit.query, hit.item_id, hit.box, accepted=True, span_s=(hit.start_s, hit.end_s))

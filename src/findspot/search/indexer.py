@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 _COMMIT_EVERY_S = 1.0
 _TIMED_VIEWS = 9
-_LONG_RUN_VIEWS = 50
+_LONG_RUN_VIEWS = 20
 _DISCOVERY_SHARE = 0.1
 
 

@@ -86,6 +86,13 @@ class Searcher:
             raise catalogue.no_such_object(found.id)
         return self._hits(collection, queries, catalogue.object_query(found.id), top)
 
+    def order(self, example: Example) -> np.ndarray:
+        """Item ids, each at the place of its best row."""
+        collection = self.collection()
+        ranking = collection.ranker.rank([self._embedded(example)[0]], everything=collection.has_video)
+        item_ids = collection.item_ids[ranking.rows]
+        return item_ids[np.sort(np.unique(item_ids, return_index=True)[1])]
+
     def item(self, item_id: int) -> Item:
         """An item, as a file that exists if there is one."""
         copies = catalogue.copies_of(self._store, item_id)
