@@ -1,0 +1,41 @@
+"""The shape of answers and errors."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from starlette.responses import JSONResponse
+
+from findspot.errors import FindspotError
+
+
+class Json(JSONResponse):
+    """JSON in ASCII, which can carry file names that are not valid Unicode."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
+
+
+class Refusal(FindspotError):
+    """An error that has an HTTP status of its own."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def error_answer(status: int, message: str) -> Json:
+    """What every failure looks like."""
+    return Json({"error": message}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+
+
+@contextmanager
+def looking_up() -> Iterator[None]:
+    """Around a look-up by id, whose failure means "not found"."""
+    try:
+        yield
+    except FindspotError as error:
+        raise Refusal(404, str(error)) from error

@@ -1,0 +1,87 @@
+"""Routes for the collection, uploads and their pixels."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from starlette.responses import FileResponse, Response
+
+from findspot import __version__
+from findspot.errors import UnreadableFileError
+from findspot.media.video import duration_s
+from findspot.web.answers import Json, Refusal
+from findspot.web.api.bodies import Limit, Moment, Offset
+from findspot.web.guards import MAX_UPLOAD_BYTES
+from findspot.web.library import Media
+from findspot.web.pictures import Saliency
+from findspot.web.services import Held
+
+router = APIRouter()
+
+
+@router.get("/status")
+def status(held: Held) -> Json:
+    """The index and the server."""
+    index = held.index
+    roots = [{"path": str(root), "reachable": root.is_dir()} for root in index.roots]
+    about = {"version": __version__, "run": held.run, "max_upload_bytes": MAX_UPLOAD_BYTES}
+    return Json(about | {"index": str(index.path), "items": len(index), "roots": roots})
+
+
+@router.get("/items")
+def items(held: Held, offset: Offset = 0, limit: Limit = 100, containing: str = "") -> Json:
+    """A page of the photos and sampled frames, or of those whose path holds some text."""
+    found = held.index.items(offset=offset, limit=limit + 1, containing=containing)
+    return Json({"items": [Media.of(item).record() for item in found[:limit]], "more": len(found) > limit})
+
+
+@router.post("/uploads", status_code=201)
+async def upload(
+    held: Held, request: Request, name: Annotated[str, Query(max_length=255)] = "upload"
+) -> Json:
+    """Keep the body, a photo or a video, until the server stops. A video's name must end as a video's does."""
+    size = int(request.headers.get("content-length", 0))
+    return Json((await held.library.receive(name, size, request.stream())).record(), 201)
+
+
+@router.get("/media/{media}")
+def describe(held: Held, media: str) -> Json:
+    """An item or an upload."""
+    found = held.library[media]
+    try:
+        length_s = None if found.time_s is None else duration_s(found.file)
+    except UnreadableFileError:
+        length_s = None
+    return Json(found.record() | {"duration_s": length_s})
+
+
+@router.get("/media/{media}/picture")
+def picture(
+    held: Held,
+    media: str,
+    side_px: Annotated[int, Query(ge=16, le=8192)] = 1280,
+    time_s: Moment = None,
+    box: Annotated[str | None, Query(pattern=r"^(\d{1,9}(\.\d+)?,){3}\d{1,9}(\.\d+)?$")] = None,
+    saliency: Saliency | None = None,
+    run: str | None = None,
+) -> Response:
+    """An upright JPEG of the picture or of a box in it, optionally under its saliency."""
+    edges = None
+    if box:
+        x1, y1, x2, y2 = map(float, box.split(","))
+        edges = x1, y1, x2, y2
+    jpeg = held.pictures.jpeg(held.library[media], side_px, time_s=time_s, box=edges, saliency=saliency)
+    # Another index served at this address would give the same ids to other pictures.
+    caching = "private, max-age=86400" if run == held.run and time_s is None else "no-store"
+    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": caching})
+
+
+@router.get("/media/{media}/video")
+def video(held: Held, media: str) -> Response:
+    """A video's own file, with range requests."""
+    found = held.library[media]
+    if found.time_s is None:
+        raise Refusal(404, f"{found.path} is not a video")
+    duration_s(found.file)  # Raises unless what lies at that path is still a video.
+    return FileResponse(found.file, headers={"Cache-Control": "no-store"})

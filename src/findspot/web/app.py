@@ -1,0 +1,69 @@
+"""The application: the page, the API and the guard around both."""
+
+from __future__ import annotations
+
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import FileResponse
+from starlette.staticfiles import StaticFiles
+
+from findspot import __version__
+from findspot.errors import FindspotError, UnreadableFileError
+from findspot.search.index import Index
+from findspot.web.answers import Json, Refusal, error_answer
+from findspot.web.api import detectors, finding, media
+from findspot.web.guards import Guard
+from findspot.web.services import Services
+
+_STATIC = Path(__file__).parent / "static"
+
+
+def create_app(index: Index, *, token: str | None = None) -> FastAPI:
+    """The ASGI application for one index. With a ``token``, the API answers only those who give it."""
+    services = Services(index)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with services:
+            yield
+
+    app = FastAPI(
+        title="findspot",
+        version=__version__,
+        lifespan=lifespan,
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # These two pages load their scripts from the internet.
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.services = services
+    app.add_middleware(Guard, token=token)
+    for kind in (FindspotError, OSError, HTTPException, RequestValidationError, ClientDisconnect):
+        app.add_exception_handler(kind, _failed)
+    for module in (media, finding, detectors):
+        app.include_router(module.router, prefix="/api")
+    # Windows' registry often calls scripts plain text, and browsers then refuse to run them.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
+    return app
+
+
+async def _failed(_: Request, error: Exception) -> Json:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return error_answer(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+    if isinstance(error, HTTPException):
+        return error_answer(error.status_code, error.detail)
+    if isinstance(error, Refusal):
+        return error_answer(error.status, str(error))
+    if isinstance(error, UnreadableFileError):
+        return error_answer(422, str(error))
+    return error_answer(500 if isinstance(error, OSError) else 400, str(error))

@@ -1,0 +1,85 @@
+"""Pixels for the page: thumbnails, crops, saliency overlays and the frames of a playing clip."""
+
+from __future__ import annotations
+
+import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from PIL import Image
+
+from findspot.boxes import Box
+from findspot.errors import UnreadableFileError
+from findspot.media.drawing import Drawing
+from findspot.media.images import load_image
+from findspot.runtime import usable_cores
+from findspot.search.index import Index
+from findspot.search.searcher import checked_box
+from findspot.web.library import Media
+from findspot.web.reels import Reels
+
+Saliency = Literal["object", "feature"]
+
+_THUMBNAIL_PX = 640
+_THUMBNAILS_KEPT = 2000
+_HUGE_PIXELS = 50_000_000
+
+
+class Pictures:
+    """Decodes originals, a few at a time so that memory stays bounded, and remembers small results."""
+
+    def __init__(self, index: Index) -> None:
+        self._index, self._reels = index, Reels()
+        self._turns, self._huge_turn = threading.Semaphore(usable_cores() + 1), threading.Semaphore()
+        self._remembered = lru_cache(_THUMBNAILS_KEPT)(self._rendered)
+
+    def pixels(self, media: Media, time_s: float | None = None, at_least_px: int | None = None) -> np.ndarray:
+        """The photo, or the frame at ``time_s``, as RGB uint8."""
+        moment = media.moment(time_s)
+        with self._turn(media):
+            if moment is None:
+                return load_image(media.file, at_least_px=at_least_px)
+            return self._reels.frame(media.file, moment)
+
+    def jpeg(
+        self, media: Media, side_px: int, *, time_s: float | None, box: Box | None, saliency: Saliency | None
+    ) -> bytes:
+        """The picture or a ``box`` of it, with a long side of at most ``side_px``."""
+        render = self._remembered if side_px <= _THUMBNAIL_PX and time_s is None else self._rendered
+        return render(media, side_px, time_s, box, saliency)
+
+    def close(self) -> None:
+        """Let go of open videos."""
+        self._reels.close()
+
+    def _rendered(
+        self, media: Media, side_px: int, time_s: float | None, box: Box | None, saliency: Saliency | None
+    ) -> bytes:
+        part = np.reshape(checked_box(box or (0, 0, *media.size_wh), media.size_wh), (2, 2))
+        extent = part[1] - part[0]
+        scale = min(1, side_px / extent.max())
+        picture = Image.fromarray(self.pixels(media, time_s, int(np.ceil(scale * max(media.size_wh)))))
+        source = (part / media.size_wh * picture.size).ravel().tolist()
+        size = np.maximum(np.rint(extent * scale), 1).astype(int).tolist()
+        picture = picture.resize(size, Image.Resampling.BILINEAR, source, reducing_gap=2)
+        if saliency and media.item_id is not None:
+            heat = Image.fromarray(np.float32(getattr(self._index.saliency(media.item_id), saliency)))
+            cells = (part / media.size_wh * heat.size).ravel().tolist()
+            heat = heat.resize(size, Image.Resampling.BICUBIC, cells)
+            picture = Image.fromarray(Drawing(np.asarray(picture)).heatmap(np.asarray(heat)).image)
+        file = io.BytesIO()
+        picture.save(file, "JPEG", quality=85)
+        return file.getvalue()
+
+    @contextmanager
+    def _turn(self, media: Media) -> Iterator[None]:
+        width, height = media.size_wh
+        with self._huge_turn if width * height > _HUGE_PIXELS else self._turns:
+            try:
+                yield
+            except UnreadableFileError as error:
+                raise UnreadableFileError(str(error).replace(str(media.file), media.path)) from error

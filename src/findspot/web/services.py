@@ -1,0 +1,81 @@
+"""What one running server holds."""
+
+from __future__ import annotations
+
+import logging
+import shutil
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from filelock import FileLock, Timeout
+
+from findspot.errors import FindspotError
+from findspot.search.index import Index
+from findspot.web.lessons import Lessons
+from findspot.web.library import Library
+from findspot.web.pictures import Pictures
+from findspot.web.shelf import Shelf
+
+logger = logging.getLogger(__name__)
+
+_SCRATCH = ".serve-"
+
+
+class Services:
+    """The parts behind the API. Use it as a context, which ends its work and deletes its uploads.
+
+    Attributes:
+        run: Differs from one run of the server to the next.
+    """
+
+    def __init__(self, index: Index) -> None:
+        for folder in index.path.glob(f"{_SCRATCH}*"):
+            _delete_if_abandoned(folder)
+        # Beside the index, since the system's temporary folder is often memory and clips are large.
+        self._scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=index.path))
+        self._lock = FileLock(self._scratch / "lock", thread_local=False)
+        self._lock.acquire()
+        self._warming = threading.Thread(target=self._warm_up, daemon=True)
+        self.run = self._scratch.name.removeprefix(_SCRATCH)
+        self.index = index
+        self.library = Library(index, self._scratch)
+        self.pictures = Pictures(index)
+        self.shelf = Shelf(index.path / "models")
+        self.lessons = Lessons(index, self.shelf, self._scratch)
+
+    def __enter__(self) -> Services:
+        self._warming.start()
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.lessons.cancel()
+        self.pictures.close()
+        self._lock.release()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._warming.join(timeout=3)
+
+    def _warm_up(self) -> None:
+        try:
+            self.index.warm_up()
+        except FindspotError as error:
+            logger.warning("Searching by picture will not work: %s", error)
+
+
+def _delete_if_abandoned(folder: Path) -> None:
+    """A server that was killed leaves its folder behind, and no longer holds the lock in it."""
+    if (folder / "lock").exists():
+        with suppress(Timeout, OSError):
+            FileLock(folder / "lock", timeout=0).acquire().lock.release()
+            shutil.rmtree(folder)
+
+
+async def _of(request: Request) -> Services:
+    return request.app.state.services
+
+
+Held = Annotated[Services, Depends(_of)]
+"""The type of a route's parameter that receives the services."""

@@ -1,0 +1,86 @@
+// Starts the page, and swaps views as the address changes.
+//
+// A view is an async function of {id, params, signal} that gives {title, node}, and optionally
+// update(params), which returns true if it took a change of address in its stride, and take(media), for uploads.
+
+import { connect, server } from "./api.js";
+import { button, fill, h, icon } from "./dom.js";
+import { listenForKeys, showKeys } from "./parts/keyboard.js";
+import { lessonPill, watchLesson } from "./parts/lesson.js";
+import { signIn } from "./parts/sign-in.js";
+import { empty, failure, skeleton, toast } from "./parts/states.js";
+import { chooseFile, listenForFiles } from "./parts/uploads.js";
+import { go, href, packed, route, start } from "./router.js";
+import collection from "./views/collection.js";
+import detector from "./views/detector.js";
+import detectors from "./views/detectors.js";
+import object from "./views/object.js";
+import objects from "./views/objects.js";
+import search from "./views/search.js";
+
+const VIEWS = new Map(
+  Object.entries({ objects, "objects/": object, collection, search, detectors, "detectors/": detector }),
+);
+const PATIENCE_MS = 200;
+const main = document.querySelector("main");
+let current = {};
+
+function missing() {
+  const node = empty("warning", "There is no such page", null, button("Go to the objects", { href: "#/objects" }));
+  return { title: "Not found", node };
+}
+
+async function show() {
+  const { path, name, id, params } = route();
+  if (current.path === path && current.view?.update?.(params)) return;
+  current.ending?.abort();
+  const mine = (current = { path, ending: new AbortController() });
+  const { signal } = mine.ending;
+  for (const link of document.querySelectorAll(".top nav a")) {
+    link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  }
+  const waiting = setTimeout(() => signal.aborted || fill(main, skeleton()), PATIENCE_MS);
+  try {
+    if (!server.run) await begin();
+    mine.view = await (VIEWS.get(id ? `${name}/` : name) ?? missing)({ id, params, signal });
+  } catch (error) {
+    const node = error.status === 401 ? signIn(show) : failure(error, show);
+    mine.view = { title: error.status === 401 ? "Sign in" : "Problem", node };
+  }
+  clearTimeout(waiting);
+  if (signal.aborted) return;
+  document.title = `${mine.view.title} · findspot`;
+  fill(main, mine.view.node);
+  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+  scrollTo(0, history.state?.scroll ?? 0);
+  mine.view.update?.(params);
+}
+
+async function begin() {
+  await connect();
+  watchLesson();
+  const notices = server.roots
+    .filter((root) => !root.reachable)
+    .map((root) => h("p.notice", icon("warning"), `${root.path} is out of reach. Search works, but its pictures cannot be shown.`));
+  fill(document.querySelector("#notices"), notices);
+}
+
+function take(media) {
+  if (current.view?.take) current.view.take(media);
+  else go(href("/search", { at: packed(media) }));
+}
+
+fill(
+  document.querySelector("#tools"),
+  lessonPill(),
+  button("Open a file", { icon: "upload", key: "o", onclick: () => chooseFile().then(take) }),
+  button("Keyboard shortcuts", { icon: "keys", key: "?", bare: true, kind: "quiet", onclick: showKeys }),
+);
+// An action that fails need only throw.
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason.name === "AbortError") event.preventDefault();
+  else toast(event.reason.message, "bad");
+});
+listenForKeys();
+listenForFiles(take);
+start(show);

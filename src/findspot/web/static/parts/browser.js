@@ -1,0 +1,54 @@
+// The collection, a page at a time: as a view's body, and as a dialog to pick from.
+
+import { get, server } from "../api.js";
+import { button, debounced, fill, h, icon } from "../dom.js";
+import { card, grid, pager } from "./cards.js";
+import { dialog, empty, failure, skeleton } from "./states.js";
+import { chooseFile } from "./uploads.js";
+
+const PAGE = 120;
+
+/** `linkTo(item)` gives a card's attributes. `onMove({page, containing})` should lead to a call of `load`. */
+export function browser(linkTo, onMove, signal) {
+  const oninput = debounced(() => onMove({ page: 1, containing: input.value }), 250, signal);
+  const input = h("input", { type: "search", placeholder: "Filter by file name", "aria-label": "Filter by file name", "data-key": "/", oninput });
+  const node = h("div", skeleton());
+  let latest;
+
+  async function load(wanted) {
+    const { page, containing, saliency } = (latest = wanted);
+    if (document.activeElement !== input) input.value = containing;
+    const answer = await get("/items", { offset: (page - 1) * PAGE, limit: PAGE, containing }, signal).catch((error) => error);
+    if (latest !== wanted) return;
+    if (answer instanceof Error) return void fill(node, failure(answer, () => load(wanted)));
+    const pages = containing ? null : Math.ceil(server.items / PAGE);
+    const cards = answer.items.map((item) => card(item, linkTo(item), { saliency }));
+    fill(
+      node,
+      cards.length ? grid(cards, "dense") : nothing(containing, page),
+      pager({ page, pages, more: answer.more }, (number) => onMove({ page: number, containing })),
+    );
+  }
+  return { node, filter: h("label.field", icon("search"), input), load };
+}
+
+function nothing(containing, page) {
+  if (page > 1) return empty("picture", "This page is past the end");
+  if (containing) return empty("search", "No file name matches", "Try fewer letters.");
+  return empty("picture", "The index is empty", "Add photos and footage with `findspot index FOLDER`.");
+}
+
+/** Gives the item that the person picks, or the file that they open. */
+export function pick() {
+  return new Promise((resolve) => {
+    function done(media) {
+      box.close();
+      resolve(media);
+    }
+    const move = (place) => items.load(place).then(() => items.node.scrollTo(0, 0));
+    const items = browser((item) => ({ onclick: () => done(item) }), move);
+    const open = button("Open a file", { icon: "upload", key: "o", onclick: () => chooseFile().then(done) });
+    const box = dialog("picker", "Choose a picture", h(".row.apart", items.filter, open), items.node);
+    items.load({ page: 1, containing: "" });
+  });
+}

@@ -1,0 +1,76 @@
+// Empty, loading and error states, passing messages and dialogs.
+
+import { button, h, icon } from "../dom.js";
+
+const TOAST_MS = { good: 3500, bad: 9000 };
+
+/** Text in which `commands` look like code. */
+export const prose = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+
+export function empty(symbol, heading, text, ...actions) {
+  return h(".empty", h(".emblem", icon(symbol)), h("h2", heading), text && h("p", prose(text)), h(".row", actions));
+}
+
+export function failure(error, retry) {
+  const node =
+    error.status === 404
+      ? empty("search", "Not found", error.message, button("Go to the objects", { href: "#/objects" }))
+      : empty("warning", "That did not work", error.message, button("Try again", { icon: "refine", onclick: retry }));
+  node.role = "alert";
+  return node;
+}
+
+export function skeleton() {
+  return h(".grid.skeleton", { "aria-label": "Loading", "aria-busy": "true" }, Array.from({ length: 15 }, () => h(".card")));
+}
+
+export function heading(title, note, ...actions) {
+  return h(".heading", h(".titles", h("h1", title), note && h("p.soft", note)), h(".row", actions));
+}
+
+/** Shows `content` until the returned function is called. */
+export function pin(kind, ...content) {
+  const [shelf, node] = [document.querySelector("#toasts"), h(`.toast.${kind}`, content)];
+  shelf.append(node);
+  // Showing it anew lifts it above any open dialog.
+  shelf.togglePopover(false);
+  shelf.togglePopover(true);
+  return () => node.remove();
+}
+
+export function toast(message, kind = "good") {
+  setTimeout(pin(kind, icon(kind === "good" ? "check" : "warning"), h("span", prose(message))), TOAST_MS[kind]);
+}
+
+/** Opens a modal dialog, which a change of address or a click outside closes. */
+export function dialog(kind, title, ...content) {
+  const close = () => node.close();
+  const node = h(
+    `dialog.${kind}`,
+    { "aria-label": title, onmousedown: (event) => event.target === node && close() },
+    h("header", h("h2", title), button("Close", { icon: "close", bare: true, kind: "quiet", onclick: close })),
+    h(".body", content),
+  );
+  addEventListener("popstate", close);
+  node.addEventListener("close", () => {
+    removeEventListener("popstate", close);
+    node.remove();
+  });
+  document.body.append(node);
+  node.showModal();
+  return node;
+}
+
+/** One choice of a few, as radio buttons. `key` moves on to the next. */
+export function choice(label, options, value, onChoose, key) {
+  const inputs = options.map(([one]) =>
+    h("input", { type: "radio", name: label, checked: one === value, onchange: () => onChoose(one) }),
+  );
+  const next = () => inputs[(inputs.findIndex((input) => input.checked) + 1) % inputs.length].click();
+  return h(
+    ".choice",
+    { role: "radiogroup", "aria-label": label, "data-key": key, onclick: (event) => event.target.role && next() },
+    h("span.soft", label),
+    options.map(([, text], place) => h("label", inputs[place], text)),
+  );
+}

@@ -1,0 +1,31 @@
+// Every indexed photo and sampled frame.
+
+import { connect, server } from "../api.js";
+import { h } from "../dom.js";
+import { browser } from "../parts/browser.js";
+import { saliencyChoice } from "../parts/cards.js";
+import { heading } from "../parts/states.js";
+import { changed, go, href, packed, pageOf } from "../router.js";
+import { count } from "../words.js";
+
+const placeIn = (params) => ({ page: pageOf(params), containing: params.get("containing") ?? "", saliency: params.get("saliency") });
+
+export default async function collection({ params, signal }) {
+  let shown = placeIn(params);
+  const onMove = ({ page, containing }) =>
+    go(changed({ page: page > 1 ? page : null, containing }), { replace: containing !== shown.containing });
+  const items = browser((item) => ({ href: href("/search", { at: packed(item) }) }), onMove, signal);
+  await connect(); // The index may have grown.
+  await items.load(shown);
+
+  function update(now) {
+    const wanted = placeIn(now);
+    if (wanted.page !== shown.page) return false;
+    if (JSON.stringify(wanted) !== JSON.stringify(shown)) items.load((shown = wanted));
+    return true;
+  }
+
+  const saliency = saliencyChoice(shown.saliency, (kind) => go(changed({ saliency: kind }), { replace: true }));
+  const note = `${count(server.items, "picture")}. Choose one to search from.`;
+  return { title: "Collection", node: h("div", heading("Collection", note, items.filter, saliency), items.node), update };
+}
