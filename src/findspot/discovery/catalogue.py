@@ -77,7 +77,7 @@ class Catalogue:
             signatures.append(layout_signature(parts))
             vectors.append(self.coarse(segments @ parts.vectors).astype(np.float16))
             saliencies.append(segments @ parts.means(feature_saliency(parts)))
-        progress(Step("Linking regions", 0, None))
+        progress(Step("Linking regions", 0, 1))
         self.scenes = scene_labels(np.stack(signatures), sources)
         self._recurrence = Recurrence(
             np.concatenate(vectors, dtype=np.float32),
@@ -85,6 +85,7 @@ class Catalogue:
             owners(vectors),
             self.scenes,
         )
+        progress(Step("Linking regions", 1, 1))
 
     def salient(self, row: int, parts: Parts) -> Salient:
         """The OS and the regions of one picture. Where nothing recurs, the regions come from FS."""

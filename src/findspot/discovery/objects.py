@@ -5,10 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from findspot.discovery.duplicates import collapse
+from findspot.discovery.graph import Graph
 from findspot.discovery.neighbours import Neighbours
 from findspot.discovery.parts import group_means
+from findspot.discovery.vectors import unit
 
-_SAME_OBJECT = 0.5
+_SAME_OBJECT = 0.6
+_LEAST_AGREEMENT = 0.33
+_SMOOTHING_NEIGHBOURS = (3, 10)
 _LINKS = 20
 
 
@@ -49,14 +53,21 @@ def group_regions(vectors: np.ndarray, rows: np.ndarray, scenes: np.ndarray) -> 
         and per object its score in 0..1, which grows with the number of scenes and with their agreement.
     """
     kept, vertices = collapse(vectors, rows, scenes)
-    labels = average_linkage(
-        vectors[kept], Neighbours(vectors[kept]).search(vectors[kept], _LINKS)[1], _SAME_OBJECT
-    )
-    centres = group_means(vectors[kept], labels)
+    distinct = vectors[kept]
+    similarities, ids = Neighbours(distinct).search(distinct, _LINKS)
+    k = int(np.clip((scenes.max() + 1) // 10, *_SMOOTHING_NEIGHBOURS))
+    graph = Graph.mutual(similarities[:, : k + 1], ids[:, : k + 1])
+    # Moving each region toward its mutual neighbours draws an object's views together and widens the gaps.
+    smoothed = distinct.copy()
+    for neighbours, weights in zip(graph.ids.T, graph.weights.T, strict=True):
+        smoothed += 2 * weights[:, None] * distinct[neighbours]
+    labels = average_linkage(unit(smoothed), ids, _SAME_OBJECT)
+    centres = group_means(distinct, labels)
     agreement = np.linalg.norm(centres, axis=1)
     sightings = np.bincount(np.unique(np.stack([labels, scenes[rows[kept]]]), axis=1)[0])
-    support = (sightings - 1) * agreement**2
-    order = np.argsort(-support, kind="stable")[: np.count_nonzero(sightings > 1)]
+    # The fewer the members, the closer they must be: two chance lookalikes are common.
+    support = (sightings - 1) * agreement**2 * (agreement**2 >= _LEAST_AGREEMENT + 0.9 / np.bincount(labels))
+    order = np.argsort(-support, kind="stable")[: np.count_nonzero(support)]
     places = np.full(len(centres), -1, np.int32)
     places[order] = np.arange(len(order))
     labels = labels[vertices]

@@ -11,9 +11,9 @@ from findspot.discovery.graph import Graph, neighbour_count
 from findspot.discovery.objects import group_regions
 from findspot.discovery.parts import Parts
 from findspot.discovery.pipeline import describe_all
-from findspot.discovery.vectors import unit
 from findspot.progress import Progress, Step, silent
 from findspot.search.inverted import build_lists, to_codes
+from findspot.search.matching import part_scales
 from findspot.search.settings import POSTER_METHODS, Settings
 from findspot.search.summary import MAX_PARTS, Decoded
 
@@ -43,37 +43,38 @@ def _discover(pictures: Sequence[Parts], sources: np.ndarray, progress: Progress
     whitening, coarse, scenes = catalogue.whitening, catalogue.coarse, catalogue.scenes
     grouping = whitening.narrowed(_GROUPING_WIDTH)
     saliency = np.zeros((len(pictures), MAX_PARTS), np.uint8)
-    lengths = np.ones((len(pictures), MAX_PARTS), np.float16)
+    scales = np.zeros((len(pictures), MAX_PARTS, 2), np.float16)
     descriptors = np.empty((len(pictures), coarse.matrix.shape[1]), np.float32)
     boxes, regions, codes = [], [], []
     for row, parts in enumerate(each(pictures, "Finding what recurs", progress)):
         salient = catalogue.salient(row, parts)
         count = len(parts.vectors)
         saliency[row, :count] = np.rint(255 * salient.saliency)
-        whitened = (unit(parts.vectors) - whitening.mean) @ whitening.matrix
-        lengths[row, :count] = np.maximum(np.linalg.norm(whitened, axis=1), 1e-3)
+        scales[row, :count] = part_scales(parts.vectors, whitening)
         descriptors[row] = coarse(salient.vectors[0])
         segments = parts.segments(_LISTED_SEGMENTS) @ parts.vectors
         codes.append(to_codes(coarse(np.vstack([salient.vectors[1:], segments]))))
         boxes.append(salient.boxes)
         regions.append(grouping(salient.vectors))
     del catalogue
-    progress(Step("Grouping objects", 0, None))
+    progress(Step("Grouping objects", 0, 1))
     rows = owners(boxes)
     objects, likeness, scores = group_regions(np.vstack(regions), rows, scenes)
+    lists = build_lists(np.vstack(codes), owners(codes))
+    progress(Step("Grouping objects", 1, 1))
     return {
         "mean": whitening.mean,
         "matrix": whitening.matrix,
         "scenes": scenes,
         "part_saliency": saliency,
-        "part_lengths": lengths,
+        "part_scales": scales,
         "descriptors": descriptors,
         "region_rows": rows,
         "region_boxes": np.vstack(boxes),
         "region_objects": objects,
         "region_likeness": likeness,
         "object_scores": scores,
-        **build_lists(np.vstack(codes), owners(codes)),
+        **lists,
     }
 
 

@@ -46,18 +46,18 @@ def _nearest(centres: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def scan_lists(
-    arrays: Mapping[str, np.ndarray], vectors: np.ndarray, *, scanned: int = SCANNED
+    arrays: Mapping[str, np.ndarray], vector: np.ndarray, *, scanned: int = SCANNED
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The pictures of about ``scanned`` segments near the Q unit ``vectors``, and their N x Q similarities."""
-    starts, codes, rows = (np.asarray(arrays[f"list_{name}"]) for name in ("starts", "codes", "rows"))
-    order = np.argsort(-(arrays["list_centres"] @ vectors.T).max(axis=1))
+    """The pictures of about ``scanned`` segments near a unit ``vector``, and their similarities to it."""
+    starts, codes, rows = (arrays[f"list_{name}"] for name in ("starts", "codes", "rows"))
+    order = np.argsort(-(arrays["list_centres"] @ vector))
     order = order[: np.searchsorted(np.diff(starts)[order].cumsum(), scanned) + 1]
     blocks = [
         slice(start, min(start + 2048, starts[i + 1]))
         for i in order
         for start in range(*starts[i : i + 2], 2048)
     ]
-    scaled = np.ascontiguousarray(vectors.T / _LEVELS)
+    scaled = vector / _LEVELS
     return (
         np.concatenate([rows[block] for block in blocks]),
         np.concatenate([codes[block].astype(np.float32) @ scaled for block in blocks]),

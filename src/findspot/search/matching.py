@@ -7,22 +7,28 @@ from collections.abc import Sequence
 import numpy as np
 
 from findspot.discovery.blobs import blobs, bounding_box
-from findspot.discovery.parts import Parts
 from findspot.discovery.vectors import Whitening, unit
+from findspot.search.summary import decode, unpack
 
 _BOX_LEVEL = 0.3
+
+
+def part_scales(vectors: np.ndarray, whitening: Whitening) -> np.ndarray:
+    """K x 2: the a and b for which a v - b mean is the scaled form of each part v."""
+    b = 1 / np.maximum(np.linalg.norm((unit(vectors) - whitening.mean) @ whitening.matrix, axis=1), 1e-3)
+    return np.stack([b / np.maximum(np.linalg.norm(vectors, axis=1), 0.02), b], axis=1)
 
 
 class Matcher:
     """Whitened cosines without whitening the pictures, which would cost ten times the comparison itself.
 
     With whitening matrix M, the cosine of query part p and centred part x is (x / |xM|) . (Mp). The
-    lengths |xM| are cached, so a picture's parts need only scaling; such parts are called scaled here.
+    first factor, called the scaled part here, needs only the two cached numbers of ``part_scales``.
     """
 
-    def __init__(self, pictures: Sequence[Parts], whitening: Whitening, lengths: np.ndarray) -> None:
+    def __init__(self, summaries: Sequence[bytes], whitening: Whitening, scales: np.ndarray) -> None:
         self.whitening = whitening
-        self._pictures, self._lengths = pictures, lengths
+        self._summaries, self._scales = summaries, scales
 
     def probes(self, query: np.ndarray) -> np.ndarray:
         """What to multiply scaled parts by, for Q whitened query parts."""
@@ -30,24 +36,24 @@ class Matcher:
 
     def partners(self, rows: np.ndarray, query: np.ndarray) -> np.ndarray:
         """len(rows) x Q x c: in each picture, the scaled part most like each of Q whitened query parts."""
-        probes, mean = np.ascontiguousarray(self.probes(query).T), self.whitening.mean
-        offsets, scales = mean @ probes, 1 / self._lengths[rows].astype(np.float32)
+        probes, mean = self.probes(query), self.whitening.mean
+        offsets = (probes @ mean)[:, None]
         partners = np.empty((len(rows), len(query), len(mean)), np.float32)
+        scales = self._scales[rows].astype(np.float32)
         for row, scale, found in zip(rows.tolist(), scales, partners, strict=True):
-            vectors = self._pictures[row].vectors
-            norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)[:, None] + 1e-24)
-            chosen = ((vectors @ probes / norms - offsets) * scale[: len(vectors), None]).argmax(axis=0)
-            np.divide(vectors[chosen], norms[chosen], out=found)
-            found -= mean
-            found *= scale[chosen, None]
+            # Only the chosen parts are ever turned from levels into values.
+            _, low, step, levels, _ = unpack(self._summaries[row])
+            a, b = scale[: len(levels)].T
+            chosen = (((probes * step) @ levels.T + (probes @ low)[:, None]) * a - offsets * b).argmax(axis=1)
+            np.multiply(levels[chosen], step, out=found)
+            found *= a[chosen, None]
+            found += scale[chosen] @ np.array([low, -mean])
         return partners
 
     def partners_in(self, vectors: np.ndarray, query: np.ndarray) -> np.ndarray:
         """``partners`` for the unwhitened parts of one example."""
-        centred = unit(vectors) - self.whitening.mean
-        scaled = centred / np.maximum(
-            np.linalg.norm(centred @ self.whitening.matrix, axis=1, keepdims=True), 1e-3
-        )
+        a, b = part_scales(vectors, self.whitening).T[..., None]
+        scaled = a * vectors - b * self.whitening.mean
         return scaled[(scaled @ self.probes(query).T).argmax(axis=0)]
 
     def similarities(self, partners: np.ndarray, query: np.ndarray) -> np.ndarray:
@@ -60,7 +66,7 @@ class Matcher:
 
     def locate(self, row: int, query: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The box in 0..1 of the patch of cells most like the query, whose parts count by ``weights``."""
-        parts = self._pictures[row]
+        parts = decode(self._summaries[row])
         likeness = (np.maximum(self.whitening(parts.vectors) @ query.T, 0) ** 2 @ weights)[parts.labels]
         floor = np.quantile(likeness, 0.1)
         return bounding_box(blobs(likeness - floor, _BOX_LEVEL * (likeness.max() - floor))[0])

@@ -24,7 +24,6 @@ from findspot.search.shortlist import Shortlist
 from findspot.search.summary import Decoded
 
 _BATCH = 128
-_COARSE_PARTS = 4
 _LIST_WEIGHT = 0.9
 _POSTER_SEEDS = 10
 _POSTER_NEIGHBOURHOOD = 4000
@@ -60,12 +59,12 @@ class Ranker:
 
     def __init__(self, arrays: Mapping[str, np.ndarray], summaries: Sequence[bytes], settings: Settings):
         self._arrays = {name: np.asarray(array) for name, array in arrays.items()}
-        self._pictures, self._settings = Decoded(summaries), settings
+        self._summaries, self._pictures, self._settings = summaries, Decoded(summaries), settings
 
     @cached_property
     def _matcher(self) -> Matcher:
         whitening = Whitening(self._arrays["mean"], self._arrays["matrix"])
-        return Matcher(self._pictures, whitening, self._arrays["part_lengths"])
+        return Matcher(self._summaries, whitening, self._arrays["part_scales"])
 
     def query(self, row: int, box: Sequence[float] | None = None) -> Query:
         """A stored picture, or the box in 0..1 of one, as an example."""
@@ -99,11 +98,9 @@ class Ranker:
 
         by_row, judged = np.zeros(len(first), np.float32), np.zeros(len(first), bool)
         by_row[rows], judged[rows] = scores, matches
-        checked = len(rows)
         while everything and len(rest) and judged[rows[-_BATCH:]].any():
             rows, rest = rest[:_BATCH], rest[_BATCH:]
             by_row[rows], judged[rows] = shortlist.verify(rows)
-            checked += len(rows)
         if poster:
             return Ranking(order, first[order], judged[order], shortlist.locate)
         head = np.setdiff1d(order, rest, assume_unique=True)
@@ -117,8 +114,8 @@ class Ranker:
         query = unit(query[:, :COARSE_WIDTH])
         whole = unit(query.mean(axis=0))
         scores = self._arrays["descriptors"] @ whole
-        rows, similarities = scan_lists(self._arrays, whole[None])
-        np.maximum.at(scores, rows, _LIST_WEIGHT * similarities[:, 0])
+        rows, similarities = scan_lists(self._arrays, whole)
+        np.maximum.at(scores, rows, _LIST_WEIGHT * similarities)
         return scores
 
     def _poster_scores(self, examples: Sequence[Query], rejected: Sequence[Query]) -> np.ndarray:

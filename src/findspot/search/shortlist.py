@@ -22,6 +22,8 @@ _OWN_WEIGHT = 2
 _NEIGHBOURS = (5, 20)
 _ALPHA = 0.9
 _CUTOFF = 0.57
+_DOUBTFUL = 0.7
+_GAP = 0.12
 _REJECTION_MARGIN = 0.05
 
 
@@ -75,12 +77,15 @@ class Shortlist:
                 seeds, alpha=_ALPHA
             )
             spread = np.maximum(spread, 0) / max(spread.max(), 1e-12) * allowed
-        return self._verdicts(asked, strengths, spread)
+        scores = self._scores(asked, strengths, spread)
+        self._cutoff = cutoff(scores)
+        return scores, scores >= self._cutoff
 
     def verify(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Scores and verdicts for further rows, by the standard that ``settle`` set."""
         similarities, asked, allowed = self._compare(self._matcher.partners(rows, self.query))
-        return self._verdicts(asked, strength(similarities) * allowed)
+        scores = self._scores(asked, strength(similarities) * allowed, None)
+        return scores, scores >= self._cutoff
 
     def locate(self, row: int) -> np.ndarray:
         """The object's box in any picture, once settled."""
@@ -107,9 +112,7 @@ class Shortlist:
         excess = likeness(self._rejected) - likeness(self._examples) - _REJECTION_MARGIN
         return np.exp(-3 * np.maximum(excess, 0))
 
-    def _verdicts(
-        self, asked: np.ndarray, strengths: np.ndarray, spread: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _scores(self, asked: np.ndarray, strengths: np.ndarray, spread: np.ndarray | None) -> np.ndarray:
         """Scores from three kinds of evidence: the graph, the match, and being a near copy of an example.
 
         The first two are relative to the best hits, so they are scaled by how good those hits are.
@@ -118,8 +121,14 @@ class Shortlist:
         if spread is None:
             spread = 0.6 * np.minimum(relative, 1) ** _TRUST_POWER
         evidence = spread + 0.5 * relative**3
-        scores = np.tanh(2 * self._confidence * np.cbrt(evidence) + 4 * np.maximum(asked - _SURE, 0))
-        return scores, scores >= _CUTOFF
+        return np.tanh(2 * self._confidence * np.cbrt(evidence) + 4 * np.maximum(asked - _SURE, 0))
+
+
+def cutoff(scores: np.ndarray) -> float:
+    """The least score that counts as the object: a fixed one, or higher where a wide gap leaves doubtful hits below."""
+    passed = np.sort(scores[scores >= _CUTOFF])
+    gaps = np.flatnonzero((np.diff(passed) >= _GAP) & (passed[:-1] < _DOUBTFUL))
+    return float(passed[gaps[-1]] + _GAP / 2) if len(gaps) else _CUTOFF
 
 
 def _trust(asked: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The stored form of one picture's parts: about 25 KB, which depend on the picture and the backbone alone.
+"""The stored form of one picture's parts: about 26 KB, which depend on the picture and the backbone alone.
 
 Version 1, little-endian, in order:
 
@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,8 +43,18 @@ def encode(parts: Parts) -> bytes:
     return _HEADER.pack(_MAGIC, *parts.labels.shape, count, channels) + b"".join(a.tobytes() for a in arrays)
 
 
-def decode(summary: bytes) -> Parts:
-    """The parts that ``encode`` was given, up to rounding."""
+class Unpacked(NamedTuple):
+    """A summary's fields. Its part vectors are ``low + step * levels``, with K x c ``levels`` in float32."""
+
+    whole: np.ndarray
+    low: np.ndarray
+    step: np.ndarray
+    levels: np.ndarray
+    labels: np.ndarray
+
+
+def unpack(summary: bytes) -> Unpacked:
+    """Read the fields."""
     magic, height, width, count, channels = _HEADER.unpack(summary[: _HEADER.size].ljust(_HEADER.size))
     half = (channels + 1) // 2
     codes_at = _HEADER.size + 6 * channels
@@ -51,13 +62,19 @@ def decode(summary: bytes) -> Parts:
     if magic != _MAGIC or len(summary) != labels_at + height * width:
         raise FindspotError("a stored summary is damaged: index the folder again into a new index")
     whole, low, step = (
-        np.frombuffer(summary, "<f2", 3 * channels, _HEADER.size).reshape(3, -1).astype(np.float32)
+        np.frombuffer(summary, "<f2", 3 * channels, _HEADER.size).astype(np.float32).reshape(3, -1)
     )
     codes = np.frombuffer(summary, np.uint8, count * half, codes_at).reshape(count, half)
-    vectors = np.concatenate([codes & 15, codes >> 4], axis=1)[:, :channels].astype(np.float32)
-    vectors *= step
-    vectors += low
-    return Parts(vectors, np.frombuffer(summary, np.uint8, offset=labels_at).reshape(height, width), whole)
+    levels = np.concatenate([codes & 15, codes >> 4], axis=1)[:, :channels].astype(np.float32)
+    return Unpacked(
+        whole, low, step, levels, np.frombuffer(summary, np.uint8, offset=labels_at).reshape(height, width)
+    )
+
+
+def decode(summary: bytes) -> Parts:
+    """The parts that ``encode`` was given, up to rounding."""
+    whole, low, step, levels, labels = unpack(summary)
+    return Parts(levels * step + low, labels, whole)
 
 
 class Decoded(Sequence[Parts]):

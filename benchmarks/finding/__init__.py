@@ -1,0 +1,1 @@
+"""Search and discovery: ``egm``, ``quality``, ``rare`` and ``poster``."""

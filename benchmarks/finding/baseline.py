@@ -1,0 +1,35 @@
+"""The DINOv2 baseline: the class token of eager timm at a long side of 392, compared by cosine."""
+
+import time
+
+import numpy as np
+import timm
+import torch
+from PIL import Image
+
+from findspot.discovery.vectors import unit
+from findspot.media.images import load_image
+from findspot.search.embedder import crop
+from findspot.search.settings import DEFAULT_BACKBONE
+
+SIDE_PX = 392
+QUERY_SIDE_PX = 224
+
+
+def class_tokens(truth, names):
+    """Unit tokens of the pictures and of the query crops, and the seconds that the pictures took."""
+    model = timm.create_model(DEFAULT_BACKBONE, pretrained=True, dynamic_img_size=True).eval()
+    mean, std = (torch.tensor(model.pretrained_cfg[key]) for key in ("mean", "std"))
+
+    @torch.inference_mode()
+    def token(image, side):
+        size = [
+            max(1, round(length * side / max(image.shape[:2]) / 14)) * 14 for length in image.shape[1::-1]
+        ]
+        pixels = torch.from_numpy(np.array(Image.fromarray(image).resize(size, Image.BICUBIC)))
+        return model(((pixels / 255 - mean) / std).permute(2, 0, 1)[None])[0].numpy().copy()
+
+    queries = [token(crop(load_image(truth.folder / q.image), q.box), QUERY_SIDE_PX) for q in truth.queries]
+    started = time.perf_counter()
+    pictures = [token(load_image(truth.folder / name), SIDE_PX) for name in names]
+    return unit(np.array(pictures)), unit(np.array(queries)), time.perf_counter() - started

@@ -1,0 +1,163 @@
+from functools import cache
+
+import numpy as np
+import pytest
+
+from findspot.boxes import iou
+from findspot.discovery.blobs import bounding_box
+from findspot.discovery.vectors import Whitening, unit
+from findspot.search import ranking
+from findspot.search.caches import build
+from findspot.search.inverted import build_lists, scan_lists, to_codes
+from findspot.search.matching import Matcher
+from findspot.search.query import Query
+from findspot.search.ranking import Ranker
+from findspot.search.settings import METHODS, Settings
+from findspot.search.shortlist import cutoff
+from findspot.search.summary import decode, encode
+from tests.discovery.maps import feature_map, parts_of
+
+THINGS = [0] * 10 + [1] * 6 + [2] * 2 + [None] * 12
+
+
+@cache
+def summary(seed, thing, signed=True):
+    return encode(parts_of(feature_map(seed, thing, signed=signed)[0]))
+
+
+def ranker_of(summaries, sources=None, **settings):
+    settings = Settings(**settings)
+    return Ranker(
+        build(summaries, np.arange(len(summaries)) if sources is None else sources, settings),
+        summaries,
+        settings,
+    )
+
+
+@cache
+def ranker(signed=True, **settings):
+    return ranker_of([summary(seed, thing, signed) for seed, thing in enumerate(THINGS)], **settings)
+
+
+def example(thing, signed=True):
+    cells, mask, _ = feature_map(999, thing, signed=signed)
+    return Query.of([parts_of(cells[mask].reshape(4, 4, -1))])
+
+
+def rows_of(thing):
+    return {row for row, shown in enumerate(THINGS) if shown == thing}
+
+
+@pytest.mark.parametrize("signed", [True, False])
+@pytest.mark.parametrize("diffusion", [False, True])
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_finds_and_boxes_the_thing(method, diffusion, signed):
+    found = ranker(signed, method=method, diffusion=diffusion).rank([example(1, signed)])
+    assert sorted(found.rows) == list(range(len(THINGS)))
+    assert (np.diff(found.scores) <= 0).all()
+    assert set(found.rows[:6]) == set(found.rows[found.matches]) == rows_of(1)
+    true_box = bounding_box(feature_map(found.rows[0], 1)[1])
+    assert iou(np.array([found.box(0)]), true_box[None]) > 0.9
+
+
+@pytest.mark.parametrize("thing", [2, 77])
+def test_a_rare_or_absent_thing_does_not_drift_to_a_common_one(thing):
+    found = ranker().rank([example(thing)], everything=True)
+    assert set(found.rows[found.matches]) == rows_of(thing)
+
+
+def test_every_picture_retrieves_itself_first():
+    assert [ranker().rank([ranker().query(row)]).rows[0] for row in range(len(THINGS))] == list(
+        range(len(THINGS))
+    )
+
+
+def test_several_examples_find_what_any_of_them_shows():
+    assert set(ranker().rank([example(1), example(2)]).rows[:8]) == rows_of(1) | rows_of(2)
+
+
+@pytest.mark.parametrize("method", ["parts", "os-egm"])
+def test_a_rejected_example_sends_its_like_down(method):
+    both = np.hstack([example(0).crop.cells, example(1).crop.cells])
+    asked = [Query.of([parts_of(both)])]
+    for rejected, wanted in ((0, 1), (1, 0)):
+        found = ranker(method=method).rank(asked, [example(rejected)])
+        assert set(found.rows[: len(rows_of(wanted))]) == rows_of(wanted)
+
+
+def test_everything_goes_on_past_the_shortlist(monkeypatch):
+    monkeypatch.setattr(ranking, "_BATCH", 3)
+    short, whole = (ranker().rank([example(0)], everything=everything) for everything in (False, True))
+    assert short.matches.sum() == 6
+    assert set(whole.rows[whole.matches]) == set(short.rows[:10]) == rows_of(0)
+    assert (np.diff(short.scores) <= 0).all()
+    assert (np.diff(whole.scores) <= 0).all()
+
+
+@pytest.mark.parametrize("method", ["parts", "os-egm-grid"])
+@pytest.mark.parametrize("count", [0, 1, 2, 5])
+def test_tiny_collections_in_which_nothing_repeats(count, method):
+    small = ranker_of([summary(seed, seed) for seed in range(count)], method=method, diffusion=True)
+    found = small.rank([example(0)], everything=True)
+    assert len(found.rows) == count
+    assert found.rows[found.matches].tolist() == [0][:count]
+    assert small.objects() == []
+
+
+def test_objects_come_strongest_first_with_their_boxes():
+    objects = ranker().objects()
+    assert [set(found.rows) for found in objects] == [rows_of(0), rows_of(1), rows_of(2)]
+    for row, box in zip(objects[0].rows, objects[0].boxes, strict=True):
+        assert iou(box[None], bounding_box(feature_map(row, 0)[1])[None]) > 0.9
+
+
+def test_a_folder_of_one_thing_is_one_object():
+    (found,) = ranker_of([summary(seed, 0) for seed in range(10)]).objects()
+    assert len(found.rows) == 10
+
+
+def test_copies_and_frames_of_one_clip_are_members_but_not_repetition():
+    copies, clip = [summary(0, 0)] * 30, [summary(seed, 1) for seed in range(10, 16)]
+    sources = np.r_[np.arange(30), [99] * 6, 100, 101]
+    assert ranker_of(copies + clip, sources[:36]).objects() == []
+    (found,) = ranker_of([*copies, *clip, summary(1, 0), summary(2, 0)], sources).objects()
+    assert set(found.rows) == {*range(30), 36, 37}
+
+
+def test_matching_without_whitening_equals_matching_with_it():
+    summaries = [summary(seed, seed % 2) for seed in range(6)]
+    arrays = build(summaries, np.arange(6), Settings())
+    whitening = Whitening(arrays["mean"], arrays["matrix"])
+    matcher, query = Matcher(summaries, whitening, arrays["part_scales"]), whitening(example(0).vectors)
+    expected = [(whitening(decode(one).vectors) @ query.T).max(axis=0).clip(0) for one in summaries]
+    np.testing.assert_allclose(
+        matcher.similarities(matcher.partners(np.arange(6), query), query), expected, atol=3e-3
+    )
+
+
+def test_the_inverted_lists_find_the_nearest_segments_in_a_tenth_of_them():
+    rng = np.random.default_rng(0)
+    vectors = unit(
+        rng.standard_normal((100, 32))[rng.integers(100, size=5000)] + 0.6 * rng.standard_normal((5000, 32))
+    )
+    lists, recalls = build_lists(to_codes(vectors), np.arange(5000), scanned=500), []
+    for query in vectors[:50].astype(np.float32):
+        rows, similarities = scan_lists(lists, query, scanned=500)
+        assert len(rows) < 1000
+        np.testing.assert_allclose(similarities, vectors[rows] @ query, atol=0.1)
+        recalls.append(np.isin(np.argsort(-vectors @ query)[:20], rows).mean())
+    assert np.mean(recalls) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("scores", "passed"),
+    [
+        ([], 0),
+        ([0.5, 0.2], 0),
+        ([0.99, 0.8, 0.75, 0.3], 3),
+        ([0.88, 0.85, 0.64, 0.58], 2),
+        ([0.8, 0.72, 0.65, 0.6], 4),
+    ],
+)
+def test_the_cutoff_rises_only_over_doubtful_hits_below_a_gap(scores, passed):
+    assert np.sum(np.array(scores) >= cutoff(np.array(scores))) == passed
