@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from findspot.boxes import pairs_within
 from findspot.spotting.metadata import ModelInfo
 from findspot.spotting.model import Maps
 
@@ -67,16 +68,9 @@ def find_objects(maps: Maps, info: ModelInfo, threshold: float | None = None) ->
 
 
 def _strongest_of_each(xy: np.ndarray, sizes: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Mask of the peaks, given by falling score, that have no stronger one of their class close by.
-
-    Sweeping along x compares only peaks in the same columns, which keeps dense scenes cheap.
-    """
+    """Mask of the peaks, given by falling score, that have no stronger one of their class close by."""
     reach = sizes * _SAME_OBJECT
-    by_x = np.argsort(xy[:, 0])
-    first, last = np.searchsorted(xy[by_x, 0], [xy[:, 0] - reach[:, 0], xy[:, 0] + reach[:, 0]])
-    counts = last - first
-    strong = np.repeat(np.arange(len(xy)), counts)
-    weak = by_x[np.arange(len(strong)) + np.repeat(last - np.cumsum(counts), counts)]
+    strong, weak = pairs_within(xy[:, 0], reach[:, 0], xy[:, 0])
     close = np.abs(xy[strong, 1] - xy[weak, 1]) < reach[strong, 1]
     single = np.ones(len(xy), bool)
     single[weak[close & (strong < weak) & (classes[strong] == classes[weak])]] = False
@@ -109,7 +103,7 @@ def _outlines(maps: Maps, info: ModelInfo, index: int, threshold: float) -> list
     contours = contourpy.contour_generator(x, y, scores, fill_type="OuterOffset")
     outlines = []
     for points, offsets in zip(*contours.filled(threshold - 1e-6, 2.0), strict=True):
-        shape = shapely.Polygon(points[: offsets[1]])  # type: ignore[index]
+        shape = shapely.Polygon(points[: offsets[1]])
         x1, y1, x2, y2 = shape.bounds
         rows, columns = np.nonzero(scores[np.ix_((y >= y1) & (y <= y2), (x >= x1) & (x <= x2))] >= threshold)
         rows, columns = rows + np.searchsorted(y, y1), columns + np.searchsorted(x, x1)

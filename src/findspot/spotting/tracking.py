@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from findspot.boxes import pairs_within
+
 MEMORY_S = 1.0
 """A track that is unseen for this long, and for more than ``_MEMORY_FRAMES``, ends."""
 _MEMORY_FRAMES = 2
@@ -82,13 +84,7 @@ def _match(
     tracks: np.ndarray, expected: np.ndarray, reach_px: np.ndarray, found: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows of ``tracks`` and of ``found`` that belong together."""
-    # Only pairs that are near in x are formed, so a thousand objects do not cost a million distances.
-    by_x = np.argsort(found["xy"].real)
-    first, last = np.searchsorted(
-        found["xy"].real[by_x], [expected.real - reach_px, expected.real + reach_px]
-    )
-    old = np.repeat(np.arange(len(tracks)), last - first)
-    new = by_x[np.arange(len(old)) + (last - np.cumsum(last - first))[old]]
+    old, new = pairs_within(expected.real, reach_px, found["xy"].real)
     distance = np.abs(found["xy"][new] - expected[old])
     near = (distance <= reach_px[old]) & (found["kind"][new] == tracks["kind"][old])
     old, new, size_px = old[near], new[near], tracks["size_px"][old[near]]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from findspot.errors import needs_extra
+from findspot.search.pretrained import load_pretrained
+from findspot.search.settings import Settings
 from findspot.training.blocks import Block, Branch
 
 LOGIT_LIMIT = 8.0
@@ -71,9 +72,7 @@ def accurate_network(classes: int, stride_px: int) -> DenseNetwork:
 @torch.no_grad()
 def load_imagenet(network: DenseNetwork) -> None:
     """Give ``accurate_network`` its pretrained stages. They are downloaded once."""
-    with needs_extra("find"):
-        import timm
-    resnet = timm.create_model(PRETRAINED, pretrained=True)
+    resnet = load_pretrained(Settings(backbone=PRETRAINED))
     parts = [resnet.conv1, resnet.bn1, resnet.layer1, resnet.layer2, resnet.layer3]
     kinds = nn.Conv2d | nn.BatchNorm2d
     theirs = [layer for part in parts for layer in part.modules() if isinstance(layer, kinds)]

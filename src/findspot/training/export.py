@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,7 +62,7 @@ def export(
     if design.kind == "paper":
         raise FindspotError("the paper's network has no int8 form: train the fast one")
 
-    frames = list(spread_frames(int8 if isinstance(int8, list | tuple) else [int8], _FRAMES))
+    frames = list(spread_frames([int8] if isinstance(int8, str | os.PathLike) else int8, _FRAMES))
     ranges = calibrate(network, (tile for frame in frames[::2] for tile in _tiles(frame, design.shrink)))
     exact, rounded = Model(to_onnx(network, design)), Model(to_onnx(network, design, ranges))
     agreed = np.concatenate(

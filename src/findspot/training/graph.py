@@ -200,7 +200,11 @@ class Graph:
                 inner = self._enlarged(inner, shortcut) if layer.coarser else inner
                 return self._finish(self._node("Add", self._read(inner), self._read(shortcut)), layer)
             case nn.MaxPool2d(kernel_size=side, stride=stride, padding=padding):
-                shape = {"kernel_shape": [side] * 2, "strides": [stride] * 2, "pads": [padding] * 4}
+                shape: dict[str, Any] = {
+                    "kernel_shape": [side] * 2,
+                    "strides": [stride] * 2,
+                    "pads": [padding] * 4,
+                }
                 return self._like(self._node("MaxPool", self._read(x), **shape), x)
             case nn.Conv2d(bias=Tensor() as bias):
                 return _Value(self._conv(x, layer.weight, bias, layer.stride, layer.padding[0], layer.groups))

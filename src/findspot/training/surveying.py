@@ -44,7 +44,7 @@ def find_mistakes(model: Model, frames: Sequence[Frame]) -> np.ndarray:
     for frame in frames:
         maps = model.run(frame.pixels)
         peaks = find_objects(maps, model.info, _DOUBT)
-        for index in np.flatnonzero(frame.known):
+        for index in np.flatnonzero(frame.known).tolist():
             if index in frame.areas:
                 cells = np.argwhere(maps.heatmap[index] >= _DOUBT)
                 scores = maps.heatmap[index][tuple(cells.T)]
