@@ -22,8 +22,9 @@ import torch
 from benchmarks import DATA
 from benchmarks.meb import studies
 from benchmarks.meb.ball import follow_ball
-from benchmarks.meb.frames import FRAMES, frame_curve
+from benchmarks.meb.frames import frame_curve
 from benchmarks.meb.plots import plot_ball, plot_curves
+from benchmarks.meb.scales import SCALES
 from benchmarks.meb.scores import Scores
 from benchmarks.meb.sets import WINDOWS_PX
 from benchmarks.meb.speed import table1
@@ -38,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("studies", nargs="+", choices=STUDIES, metavar="STUDY")
     parser.add_argument("--tasks", nargs="+", choices=WINDOWS_PX, default=list(WINDOWS_PX))
-    parser.add_argument("--scale", choices=studies.SCALES, help="default: full on a GPU, narrow on a CPU")
+    parser.add_argument("--scale", choices=SCALES, help="default: full on a GPU, narrow on a CPU")
     parser.add_argument("--patches", type=int, help="training patches, instead of the scale's")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--workers", type=int, default=usable_cores(), help="processes for frames")
@@ -47,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
 
     scale_name = options.scale or ("narrow" if options.device == "cpu" else "full")
-    scale, tasks = studies.SCALES[scale_name], options.tasks
+    scale, tasks = SCALES[scale_name], options.tasks
     if options.patches:
         scale, scale_name = replace(scale, patches=options.patches), f"{scale_name}-{options.patches}"
     output = options.output or Path("build", f"meb-{scale_name}")
@@ -64,7 +65,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             _show(studies.curve_table(patches, "Patches"))
         if study in ("frames", "labels"):
             on_frames = replace(lab, scores=Scores(output / "frames.csv"))
-            frames = {task: frame_curve(on_frames, task, options.workers) for task in tasks if task in FRAMES}
+            frames = {
+                task: frame_curve(on_frames, task, options.workers) for task in tasks if task in scale.frames
+            }
             _show(studies.curve_table(frames, "Boxes"))
         if study == "labels":
             plot_curves(patches, frames, output / "labels.png")

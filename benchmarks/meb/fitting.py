@@ -21,11 +21,9 @@ from findspot.training.optimizers import make_optimizers, set_rates
 from findspot.training.paper_network import PaperNetwork
 from findspot.training.regularizers import regularized
 
-BATCH = 64
-CHECKS = 8
+CHECKS = 5
 """How often a run is scored."""
 
-_RATES = {"adam": 3e-4, "sgd": 1e-5}
 _EAGER_STEPS = 2
 
 Split = tuple[Tensor, Tensor]
@@ -44,13 +42,15 @@ class Run:
     def __init__(self, trial: Trial, train: Split, hooks: ExitStack) -> None:
         self.trial, self._train = trial, train
         device, published = train[0].device, trial.optimizer == "sgd"
-        settings = trial.settings(arch="paper", batch=BATCH, learning_rate=_RATES[trial.optimizer])
+        settings = trial.settings(arch="paper")
         rng = np.random.default_rng(trial.seed)
         # Each seed takes its own balanced share of the patches; with and without MEB it is the same share.
         chosen = (np.arange(trial.labels) + trial.seed * trial.labels) % len(train[1])
-        epochs = [rng.permutation(chosen) for _ in range(trial.steps * BATCH // trial.labels + 1)]
+        epochs = [rng.permutation(chosen) for _ in range(trial.steps * trial.batch // trial.labels + 1)]
         self._order = (
-            torch.from_numpy(np.concatenate(epochs)[: trial.steps * BATCH]).view(-1, BATCH).to(device)
+            torch.from_numpy(np.concatenate(epochs)[: trial.steps * trial.batch])
+            .view(-1, trial.batch)
+            .to(device)
         )
         self._done = torch.zeros(1, dtype=torch.long, device=device)
 
@@ -88,7 +88,7 @@ class Run:
         self.network.eval()
         answers, features = [], []
         with MEB(self.network, self.network.tapped[-1:]) as meb:
-            for pixels in split[0].split(512 if split[0].is_cuda else BATCH):
+            for pixels in split[0].split(512 if split[0].is_cuda else 32):
                 answers.append(self._logits(pixels).argmax(1))
                 features += meb.features.values()
         self.network.train()

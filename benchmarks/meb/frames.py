@@ -20,17 +20,20 @@ from benchmarks.meb.studies import Curve, Lab
 from findspot.media.images import load_image
 from findspot.spotting.model import Model
 from findspot.spotting.scoring import Tally
+from findspot.training.settings import Settings
 from findspot.training.train import train
 
-FRAMES = {"cyclists": (8, 32, 135), "players": (1, 4, 32)}
-LAMBDAS = (1e-4, 1e-3, 1e-2)
 _EPOCHS = 2
 
 
 def frame_curve(lab: Lab, task: str, workers: int) -> Curve:
     """Test AP against the number of boxes trained on. Lambda is chosen on validation, over all seeds."""
-    sizes, lambdas = FRAMES[task][: lab.scale.choices], LAMBDAS[: lab.scale.choices]
-    plain = [Trial(task, frames, lab.scale.frame_steps, optimizer="", loss="focal") for frames in sizes]
+    sizes, lambdas = lab.scale.frames[task], lab.scale.frame_lambdas
+    usual = Settings().recipe
+    base = Trial(
+        task, 0, lab.scale.frame_steps, 1.0, usual.batch, usual.optimizer, usual.learning_rate, usual.loss
+    )
+    plain = [replace(base, labels=frames) for frames in sizes]
     choices = [[replace(trial, regularizer="meb", penalty=value) for value in lambdas] for trial in plain]
     missing = lab.scores.missing(
         run for row in (plain, *choices) for trial in row for run in lab.seeded(trial)

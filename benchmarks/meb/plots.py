@@ -42,7 +42,7 @@ def plot_ball(runs: dict[str, list[dict]], path: Path) -> None:
     grid = figure.subplots(2, 5, width_ratios=[1, 1, 1, 1, 1.4])
     for row, (name, checks) in zip(grid, runs.items(), strict=True):
         done = 100 * np.arange(1, len(checks) + 1) / len(checks)
-        shown = (0, 1, len(checks) // 2 - 1, len(checks) - 1)
+        shown = (0, 1, len(checks) // 2, len(checks) - 1)
         reach = 1.05 * max(check["radius"] for check in checks)
         for axes, at in zip(row, shown, strict=False):
             xy, radius = np.array(checks[at]["xy"]), checks[at]["radius"]

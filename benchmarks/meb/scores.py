@@ -20,7 +20,7 @@ class Trial:
 
     Attributes:
         labels: How many patches, or for the fast network how many frames, it trains on.
-        optimizer: "adam" or, for the paper's exact recipe, "sgd"; "" for the fast network's own.
+        optimizer: "sgd" also brings the paper's starting weights.
         layers: The tapped layers as digits counted from 0, or "all".
     """
 
@@ -28,7 +28,9 @@ class Trial:
     labels: int
     steps: int
     width: float = 1.0
+    batch: int = 64
     optimizer: str = "adam"
+    rate: float = 3e-4
     loss: str = "softmax"
     regularizer: str = "none"
     penalty: float = 0.0
@@ -44,7 +46,9 @@ class Trial:
             meb_a=self.a,
             meb_layers=None if self.layers == "all" else tuple(map(int, self.layers)),
             loss=self.loss,
-            optimizer=self.optimizer or None,
+            batch=self.batch,
+            optimizer=self.optimizer,
+            learning_rate=self.rate,
             steps=self.steps,
             width=self.width,
             seed=self.seed,

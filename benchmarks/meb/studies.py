@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.meb.fitting import BATCH, Split, measure, on_device
+from benchmarks.meb.fitting import Split, measure, on_device
+from benchmarks.meb.scales import Scale
 from benchmarks.meb.scores import Scores, Trial
 from benchmarks.meb.sets import WINDOWS_PX, cut_patches, read_set
 
@@ -33,27 +34,6 @@ LAMBDAS = {
 _SIDE_BY_SIDE = 10
 
 
-@dataclass(frozen=True)
-class Scale:
-    """How much is run. ``choices`` of the four lambdas are tried, each with ``tuning_seeds``."""
-
-    width: float
-    patches: int
-    steps: int
-    seeds: int = 5
-    tuning_seeds: int = 2
-    choices: int = 4
-    paper_epochs: int = 100
-    frame_steps: int = 600
-
-
-SCALES = {
-    "full": Scale(1.0, 2048, 640),
-    "narrow": Scale(1 / 8, 512, 240, frame_steps=300),
-    "tiny": Scale(1 / 48, 16, 3, seeds=2, tuning_seeds=1, choices=1, paper_epochs=12, frame_steps=2),
-}
-
-
 @dataclass(frozen=True, eq=False)
 class Lab:
     """Where the data is, how much to run, on what, and where scores are kept."""
@@ -65,7 +45,11 @@ class Lab:
 
     def base(self, task: str, **changes: object) -> Trial:
         """The plain run on ``task``, with ``changes``."""
-        return replace(Trial(task, self.scale.patches, self.scale.steps, self.scale.width), **changes)
+        scale = self.scale
+        return replace(
+            Trial(task, scale.patches, scale.steps[task], scale.width, scale.batch, rate=scale.rate),
+            **changes,
+        )
 
     def seeded(self, trial: Trial, seeds: int | None = None) -> list[Trial]:
         """``trial`` with each seed."""
@@ -147,9 +131,9 @@ def table2(lab: Lab, tasks: Sequence[str]) -> str:
 
 def recipe(lab: Lab, tasks: Sequence[str]) -> str:
     """The paper's exact recipe: its start, SGD at 1e-5 for 100 epochs, and its lambda."""
-    steps, rows = lab.scale.paper_epochs * lab.scale.patches // BATCH, []
+    steps, rows = lab.scale.paper_epochs * lab.scale.patches // 64, []
     for task in tasks:
-        plain = lab.base(task, optimizer="sgd", steps=steps)
+        plain = lab.base(task, batch=64, optimizer="sgd", rate=1e-5, steps=steps)
         both = [plain, replace(plain, regularizer="meb", penalty=0.01)]
         lab.run(both)
         rows.append(
@@ -181,7 +165,7 @@ Curve = list[tuple[float, float, np.ndarray, np.ndarray]]
 
 def patch_curve(lab: Lab, task: str) -> Curve:
     """Accuracy against the number of training patches, with lambda tuned for each."""
-    counts = [count for share in (64, 16, 4, 1) if (count := lab.scale.patches // share) >= 4]
+    counts = (*lab.scale.fewer_patches, lab.scale.patches)
     trials = lab.tuned(
         [lab.base(task, labels=count, regularizer=kind) for count in counts for kind in ("none", "meb")]
     )

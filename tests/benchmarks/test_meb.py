@@ -11,6 +11,7 @@ from PIL import Image
 from benchmarks.meb import fitting, studies
 from benchmarks.meb.__main__ import main
 from benchmarks.meb.ball import enclosing_ball
+from benchmarks.meb.scales import SCALES
 from benchmarks.meb.scores import Scores, Trial
 from benchmarks.meb.sets import cut_patches, read_set
 from findspot.training.design import Design
@@ -58,14 +59,14 @@ def test_patches_show_what_their_labels_say(drawn, task, window, column):
 def test_the_loop_trains_as_the_trainer_does(drawn, monkeypatch):
     monkeypatch.setattr("findspot.training.trainer._has_bfloat16", lambda _: False)
     dataset = read_set(drawn, "players")
-    pixels, labels = fitting.on_device(cut_patches(dataset.train, dataset, 32, fitting.BATCH), "cpu")
+    pixels, labels = fitting.on_device(cut_patches(dataset.train, dataset, 32, 64), "cpu")
     monkeypatch.setattr(torch.nn.Dropout, "forward", lambda _, maps: maps)
-    trial = Trial("players", fitting.BATCH, 10, 1 / 24, regularizer="meb", penalty=0.1)
+    trial = Trial("players", 64, 10, 1 / 24, regularizer="meb", penalty=0.1)
     *_, (run,) = fitting.training([trial], (pixels, labels))
 
     torch.manual_seed(trial.seed)
     network = PaperNetwork(32, width=trial.width, mean=run.network.mean.flatten().tolist())
-    settings = trial.settings(arch="paper", learning_rate=3e-4, device="cpu")
+    settings = trial.settings(arch="paper", device="cpu")
     targets = torch.nn.functional.pad(labels[:, None].float(), (0, 3))[..., None, None]
     Trainer(network, Design("paper", (), 32), settings).run(
         range(10), iter([(pixels.float(), targets)] * 10), int
@@ -87,7 +88,7 @@ def test_table2_resumes_with_only_the_missing_runs(study, tmp_path, monkeypatch)
 
 
 def test_lambda_is_chosen_on_validation_alone(tmp_path):
-    scale = replace(studies.SCALES["tiny"], choices=2)
+    scale = replace(SCALES["tiny"], choices=2)
     lab = studies.Lab(tmp_path, scale, "cpu", Scores(tmp_path / "scores.csv"))
     meb = lab.base("players", regularizer="meb")
     for choice, val in zip(lab.lambdas(meb), (0.6, 0.9), strict=True):
