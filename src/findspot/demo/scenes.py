@@ -18,9 +18,9 @@ COIN = "coin"
 _Corners = tuple[int, int, int, int]
 THINGS: dict[str, tuple[str, _Corners]] = {
     "cat": ("chelsea.png", (95, 10, 385, 300)),
-    "astronaut": ("astronaut.png", (110, 10, 340, 240)),
-    "cup": ("coffee.png", (90, 0, 480, 390)),
     "motorcycle": ("motorcycle_left.png", (230, 60, 670, 500)),
+    "cup": ("coffee.png", (90, 0, 480, 390)),
+    "shuttle": ("astronaut.png", (320, 20, 512, 212)),
 }
 _COINS = (
     (305, 16, 365, 73),
@@ -35,9 +35,7 @@ _LITTER = (
     "rocket.jpg",
     "retina.jpg",
     "color.png",
-    "page.png",
     "hubble_deep_field.jpg",
-    "camera.png",
 )
 
 
@@ -56,7 +54,10 @@ def write_scenes(folder: Path, count: int, seed: int) -> list[Sample]:
         placed: list[_Corners] = []
         _lay(scene, _photo(photo_name).crop(corners), rng.uniform(220, 340), 25, placed, rng)
         for coin in rng.choice(_COINS, rng.integers(4, 10)):
-            _lay(scene, _photo("coins.png").crop(tuple(coin)), rng.uniform(28, 44), 180, placed, rng)
+            gilded = ImageOps.colorize(
+                _photo("coins.png").crop(tuple(coin)).convert("L"), "#301800", "#ffe9a0"
+            )
+            _lay(scene, gilded, rng.uniform(28, 44), 180, placed, rng)
         path = folder / f"scene-{number:02}.jpg"
         save_image(path, np.asarray(scene))
         boxes = np.array(placed, np.float32)
