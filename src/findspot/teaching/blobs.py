@@ -10,23 +10,18 @@ from scipy import ndimage
 _EDGE = 0.5
 """A blob reaches as far as this share of its peak."""
 
-_MOST_PEAKS = 2000
+_REACH = 8
+"""Nor does it reach further from its peak than this many typical objects, which bounds the work per peak."""
+
 _NEIGHBOURS = np.ones((3, 3), bool)
 
 
 @dataclass(frozen=True)
 class Blobs:
-    """Appearances by falling peak.
-
-    Attributes:
-        boxes: N x 4.
-        scores: The height of each.
-        touching: Whether it runs into another, so that the border between them is a guess.
-    """
+    """Appearances: N x 4 ``boxes``, and the mean score within each."""
 
     boxes: np.ndarray
     scores: np.ndarray
-    touching: np.ndarray
 
 
 def find_blobs(scores: np.ndarray, object_wh: np.ndarray, floor: float) -> Blobs:
@@ -34,37 +29,42 @@ def find_blobs(scores: np.ndarray, object_wh: np.ndarray, floor: float) -> Blobs
 
     A box comes from its blob's moments, so it is placed and sized more finely than the cells are.
     """
-    smooth = ndimage.gaussian_filter(scores, np.minimum(object_wh[::-1] / 7, 1), mode="nearest")
+    object_hw = object_wh[::-1]
+    smooth = ndimage.gaussian_filter(scores, np.minimum(object_hw / 7, 1), mode="nearest")
+    reach = np.ceil(_REACH * object_hw).astype(int)
+
+    def flooded(peak: np.ndarray, share: float) -> np.ndarray:
+        """The cells that can be reached from ``peak`` without falling below ``share`` of its height."""
+        low, high = np.maximum(peak - reach, 0), peak + reach + 1
+        above = smooth[low[0] : high[0], low[1] : high[1]] >= share * smooth[tuple(peak)]
+        regions = ndimage.label(above, _NEIGHBOURS)[0]
+        return np.argwhere(regions == regions[tuple(peak - low)]) + low
+
     # Small neighbours share cells, so a slight dip parts them. Inside a large object such dips are common.
-    valley = np.interp(np.sqrt(object_wh.prod()), (3, 7), (0.9, _EDGE))
-    peaks = _prominent_peaks(smooth, floor, valley)
-    boxes, heights, touching = np.zeros((len(peaks), 4)), np.zeros(len(peaks)), np.zeros(len(peaks), bool)
-    for number, peak in enumerate(map(tuple, peaks)):
-        region = _flooded(smooth, peak, _EDGE * smooth[peak])
-        cells, rivals = np.argwhere(region), np.flatnonzero(region[tuple(peaks.T)])
-        distances = np.square((cells[:, None] - peaks[rivals]) / object_wh[::-1]).sum(2)
-        cells = cells[rivals[distances.argmin(1)] == number]
-        values = smooth[tuple(cells.T)]
-        weights = np.minimum(values / smooth[peak] - _EDGE, 0.25) + 1e-6
-        centre = np.average(cells, 0, weights)
-        # Half the side of a uniform box with this spread; a cell's own spread is 1/12.
-        reach = np.sqrt(3 * (np.average(np.square(cells - centre), 0, weights) + 1 / 12))
-        boxes[number] = np.r_[(centre - reach)[::-1], (centre + reach)[::-1]] + 0.5
-        heights[number], touching[number] = np.average(values, 0, weights), len(rivals) > 1
-    return Blobs(boxes, heights, touching)
+    valley = float(np.interp(np.sqrt(object_wh.prod()), (3, 7), (0.9, _EDGE)))
+    summits = np.argwhere((smooth > floor) & (smooth == ndimage.maximum_filter(smooth, 3)))
+    is_summit, is_peak = np.zeros((2, *smooth.shape), bool)
+    for summit in summits[np.argsort(-smooth[tuple(summits.T)], kind="stable")]:
+        is_peak[tuple(summit)] = not is_summit[tuple(flooded(summit, valley).T)].any()
+        is_summit[tuple(summit)] = True
+
+    rows = []
+    for peak in np.argwhere(is_peak):
+        cells = flooded(peak, _EDGE)
+        rivals = cells[is_peak[tuple(cells.T)]]
+        nearest = rivals[np.square((cells[:, None] - rivals) / object_hw).sum(2).argmin(1)]
+        cells = cells[(nearest == peak).all(1)]
+        rows.append(_measured(cells, smooth[tuple(cells.T)], smooth[tuple(peak)]))
+    table = np.reshape(rows, (-1, 5))
+    return Blobs(table[:, :4], table[:, 4])
 
 
-def _prominent_peaks(smooth: np.ndarray, floor: float, valley: float) -> np.ndarray:
-    """Rows and columns of the peaks that reach no higher one without falling to ``valley`` of their height."""
-    peaks = np.argwhere((smooth > floor) & (smooth == ndimage.maximum_filter(smooth, 3)))
-    peaks = peaks[np.argsort(-smooth[tuple(peaks.T)], kind="stable")[:_MOST_PEAKS]]
-    alone = [
-        not _flooded(smooth, peak, valley * smooth[peak])[tuple(peaks[:number].T)].any()
-        for number, peak in enumerate(map(tuple, peaks))
-    ]
-    return peaks[np.array(alone, bool)]
-
-
-def _flooded(smooth: np.ndarray, start: tuple[int, ...], level: float) -> np.ndarray:
-    regions = ndimage.label(smooth >= level, _NEIGHBOURS)[0]
-    return regions == regions[start]
+def _measured(cells: np.ndarray, values: np.ndarray, height: float) -> list[float]:
+    """x1, y1, x2, y2 and score. Cells fade in from the blob's edge, so that none changes the box abruptly."""
+    weights = np.clip(values / height - _EDGE, 1e-6, 0.25)
+    weights /= weights.sum()
+    points = cells[:, ::-1] + 0.5
+    centre = weights @ points
+    # Half the side of a uniform box with this spread; a cell's own variance is 1/12.
+    half = np.sqrt(3 * (weights @ np.square(points - centre) + 1 / 12))
+    return [*(centre - half), *(centre + half), weights @ values]

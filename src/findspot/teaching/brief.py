@@ -31,6 +31,10 @@ class Mark:
     box: np.ndarray
     is_object: bool = True
 
+    def load(self) -> np.ndarray:
+        """The RGB uint8 picture."""
+        return self.picture.load() if isinstance(self.picture, Shot) else self.picture
+
 
 @dataclass(frozen=True)
 class Brief:
@@ -92,7 +96,7 @@ def brief_for(examples: Sequence[Example], index: Index | None, object_id: int |
     leads = dict.fromkeys([*_by_shot(members), *verdicts, *map(_shot, hits)])
     photos = {_shot(item) for item in index.items() if item.time_s is None}
     return Brief(
-        found and found.name or None, tuple(marks), verdicts, tuple(leads), frozenset(photos - set(leads))
+        found.name if found else None, tuple(marks), verdicts, tuple(leads), frozenset(photos - set(leads))
     )
 
 

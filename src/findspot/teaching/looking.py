@@ -6,12 +6,11 @@ import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from findspot.errors import FindspotError, UnreadableFileError
+from findspot.errors import UnreadableFileError
 from findspot.media.images import image_size, save_image
 from findspot.progress import Progress, Step
 from findspot.runtime import usable_cores
@@ -21,8 +20,8 @@ from findspot.teaching.matcher import View
 from findspot.teaching.shots import Shot, shots_of
 from findspot.teaching.tokens import VIEW_CELLS, Tokens, tokens_of
 
-TOKEN_BUDGET = 420_000
-"""Forty 1080p frames at full resolution or 600 photos seen whole, and 320 MB."""
+TOKEN_BUDGET = 600_000
+"""For one look: 57 frames of 1080p at full resolution or 800 photos seen whole, and 460 MB."""
 
 MOST_SHOTS = 1500
 _PIECE_CELLS = 280
@@ -79,22 +78,25 @@ class Eye:
 
     def views(self, marks: Sequence[Mark]) -> list[View]:
         """Each box on the tokens of its surroundings."""
-        load = lru_cache(maxsize=2)(Shot.load)
 
-        def view(mark: Mark) -> View:
-            image = load(mark.picture) if isinstance(mark.picture, Shot) else mark.picture
+        def view(mark: Mark, place: np.ndarray) -> View:
+            image = mark.load()
             size = np.array(image.shape[1::-1])
             cell_px = self.cell_px(size.tolist())
-            extent = np.minimum(np.maximum(VIEW_CELLS * cell_px, 1.5 * (mark.box[2:] - mark.box[:2])), size)
-            corner = np.clip((mark.box[:2] + mark.box[2:] - extent) / 2, 0, size - extent)
+            extent = np.minimum(
+                np.maximum((VIEW_CELLS - 4) * cell_px, 1.5 * (mark.box[2:] - mark.box[:2])), size
+            )
+            corner = np.clip(mark.box[:2] - place * (extent - mark.box[2:] + mark.box[:2]), 0, size - extent)
             (x1, y1), (x2, y2) = np.floor(corner).astype(int), np.ceil(corner + extent).astype(int)
             fine, coarse = (
                 tokens_of(self._backbone, image[y1:y2, x1:x2], cell_px * k) for k in (1, _FURTHER)
             )
             return View(fine, mark.box - (x1, y1, x1, y1), coarse)
 
+        # Tokens know their position. Were every box in the middle, the middle is what would be learnt.
+        places = np.random.default_rng(0).uniform(0.05, 0.95, (len(marks), 2))
         with ThreadPoolExecutor(usable_cores()) as pool:
-            return list(pool.map(view, marks))
+            return list(pool.map(view, marks, places))
 
     def look(self, shots: Sequence[Shot], frames: int | None, stills: Path, progress: Progress) -> list[Seen]:
         """The first ``frames`` readable shots, or as many as ``TOKEN_BUDGET`` allows.
@@ -110,8 +112,6 @@ class Eye:
             progress(Step("Looking", len(seen), max(min(affordable, len(shots)), len(seen))))
             if len(seen) >= affordable:
                 break
-        if not seen:
-            raise FindspotError("none of the footage can be read")
         progress(Step("Looking", len(seen), len(seen)))
         return seen
 

@@ -84,6 +84,10 @@ class Matcher:
         """The h x w map."""
         return tokens.cells.astype(np.float32) @ self.weights + self.bias
 
+    def score(self, view: View) -> float:
+        """How much one box resembles the object."""
+        return float(view.vector() @ self.weights + self.bias)
+
     def find(self, tokens: Tokens) -> Blobs:
         """Every appearance and lookalike, with boxes in pixels."""
         blobs = find_blobs(self.scores(tokens), self.object_wh, _FAINTEST)

@@ -14,32 +14,46 @@ from findspot.errors import FindspotError
 from findspot.files import PathLike, write_whole
 from findspot.labels.coco_writer import write_coco
 from findspot.labels.dataset import Dataset, Sample
-from findspot.media.images import image_size
 from findspot.progress import Progress, silent
 from findspot.search.backbone import Backbone
 from findspot.search.index import Index
 from findspot.search.results import Example
 from findspot.search.settings import Settings as SearchSettings
-from findspot.teaching.brief import brief_for
-from findspot.teaching.labelling import from_teacher, overruled
+from findspot.spotting.model import Model
+from findspot.teaching.brief import Mark, brief_for
 from findspot.teaching.looking import Eye
-from findspot.teaching.matcher import fit_matcher
 from findspot.teaching.shots import footage_files
+from findspot.teaching.teacher import PLENTY, Teacher
 from findspot.training.settings import Settings
-from findspot.training.train import train
+from findspot.training.train import Trained, train
 
-FEWEST_MATCHES = 5
+LEAST_AGREEMENT = 0.3
+"""A fully trained model that agrees less than this with held-out labels is not written."""
+
+_WORTH_ASKING = 0.6
+_DRAFT_SHARE = 3
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Taught:
-    """A finished lesson."""
+    """A finished lesson.
+
+    Attributes:
+        path: The model.
+        labels: Its COCO file, which ``train`` reads.
+        name: Its class.
+        samples: The labelled pictures; their ``ignore`` regions are the doubtful ones.
+        marks: The examples and counter-examples that the teacher started from.
+        agreement: The model's F1 on pictures held out of training. Their labels are model-made too,
+            so this shows how well the lesson was learnt, and not that it was the right one.
+    """
 
     path: Path
     labels: Path
     name: str
     samples: tuple[Sample, ...]
+    marks: tuple[Mark, ...]
     agreement: float
 
     @property
@@ -60,37 +74,88 @@ def teach(
     progress: Progress = silent,
     **settings: Any,
 ) -> Taught:
-    """Teach."""
-    Settings(**settings)
-    path = Path(output)
-    if footage is None and index:
-        files = list(dict.fromkeys(item.file.resolve() for item in index.items()))
-    else:
-        files = footage_files([footage] if isinstance(footage, str | os.PathLike) else footage or [])
+    """Find an object throughout unlabelled footage with the backbone, and train a fast model on the result.
+
+    Beside ``m.onnx`` go ``m.labels.json`` and, for video, the labelled frames in ``m.frames``.
+
+    Args:
+        footage: Photos, videos and folders of them. None takes all that ``index`` holds.
+        examples: Boxes around the object. Its other appearances in the same pictures need none.
+        index: Says where to look and which backbone to use, and adds the hits that people accepted or rejected.
+        object_id: An object that ``index`` discovered, instead of ``examples``.
+        name: The class. By default the object's name, or "object".
+        frames: How many pictures the backbone looks at. By default, about a minute's worth on two cores.
+        settings: Any field of the trainer's ``Settings``.
+
+    Raises:
+        FindspotError: The matches are too few or inconsistent. Nothing is written.
+
+    >>> teach("match.mp4", "players.onnx", examples=[Example("still.jpg", (412, 230, 436, 284))]).agreement
+    """
+    chosen, path = Settings(**settings), Path(output)
+    if path.suffix.lower() != ".onnx" or path.is_dir():
+        raise FindspotError(f"{path}: a model is a file whose name ends in .onnx")
+    if frames is not None and frames < 1:
+        raise FindspotError(f"frames must be above zero, not {frames}")
+    files = _files(footage, index)
     brief = brief_for(examples, index, object_id)
-    name = name or brief.name or "object"
-    eye = Eye(Backbone(index.settings if index else SearchSettings(), threads=1), brief.side_px)
-    shots, empty = eye.plan(files, brief)
-    views = list(zip(brief.marks, eye.views(brief.marks), strict=True))
-    with tempfile.TemporaryDirectory() as scratch:
-        seen = eye.look(shots, frames, Path(scratch), progress)
-        matcher = fit_matcher(
-            *([v for m, v in views if m.is_object == k] for k in (True, False)), [s.tokens for s in seen]
-        )
-        samples = []
-        for one in seen:
-            labels = overruled(
-                from_teacher(matcher.find(one.tokens), matcher.cut), brief.verdicts.get(one.shot, ())
+    path.parent.mkdir(parents=True, exist_ok=True)  # Fails now, rather than after the work.
+    name = (name or "").strip() or brief.name or "object"
+    eye = Eye(Backbone(SearchSettings() if index is None else index.settings, threads=1), brief.side_px)
+
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+
+        def fit(stage: str, samples: tuple[Sample, ...], **changes: Any) -> Trained:
+            return train(
+                Dataset(path, (name,), train=samples),
+                scratch / f"{stage}.onnx",
+                progress=lambda step: progress(replace(step, stage=stage)),
+                **settings | changes,
             )
-            samples.append(Sample(one.path, one.tokens.size_wh, {name: labels.boxes}, ignore=labels.doubtful))
-        count = sum(len(s.boxes[name]) for s in samples)
-        if count < FEWEST_MATCHES:
-            raise FindspotError(f"only {count} clear matches in {len(seen)} pictures: too few to teach from")
-        samples += [Sample(s.file, image_size(s.file), {name: labels.boxes[:0]}) for s in empty]
-        trained = train(Dataset(path, (name,), train=tuple(samples)), path, progress=progress, **settings)
-        for at, sample in enumerate(samples):
-            if sample.path.parent == Path(scratch):
-                samples[at] = replace(sample, path=path.with_suffix(".frames") / sample.path.name)
-                write_whole(samples[at].path, sample.path.read_bytes())
-    write_coco(path.with_suffix(".labels.json"), samples, [name])
-    return Taught(path, path.with_suffix(".labels.json"), name, tuple(samples), trained.scores[0].f1)
+
+        teacher = Teacher(eye, brief, files, name, frames=frames, stills=scratch, progress=progress)
+        head_start: dict[str, Any] = {}
+        if teacher.matches >= PLENTY:
+            draft = fit(
+                "Drafting", teacher.samples(), steps=max(chosen.recipe.steps // _DRAFT_SHARE, 1), epochs=2
+            )
+            if draft.scores[0].f1 >= _WORTH_ASKING:
+                teacher.confer(Model(draft.path))
+                head_start = {"init": draft.path, "learning_rate": chosen.recipe.learning_rate}
+        samples = teacher.samples()
+        del teacher  # Its tokens are the larger part of the memory in use.
+        trained = fit("Training", samples, **head_start)
+        _check_learnt(trained.scores[0].f1, cut_short=chosen.steps is not None)
+
+        samples = tuple(_kept(sample, scratch, path.with_suffix(".frames")) for sample in samples)
+        write_coco(labels := path.with_suffix(".labels.json"), samples, [name])
+        write_whole(path, trained.path.read_bytes())
+    return Taught(path, labels, name, samples, brief.marks, trained.scores[0].f1)
+
+
+def _files(footage: PathLike | Sequence[PathLike] | None, index: Index | None) -> list[Path]:
+    if footage is None and index is not None:
+        return footage_files([root for root in index.roots if root.exists()] or index.roots)
+    if not footage:
+        raise FindspotError("teaching needs footage: photos, videos, or an index of them")
+    return footage_files([footage] if isinstance(footage, str | os.PathLike) else footage)
+
+
+def _check_learnt(agreement: float, *, cut_short: bool) -> None:
+    if agreement >= LEAST_AGREEMENT:
+        return
+    fault = f"the network finds the matches in held-out pictures with an F1 of only {agreement:.2f}"
+    if not cut_short:
+        raise FindspotError(
+            f"{fault}: they are too few or too unlike each other. Add footage, or tighter examples"
+        )
+    _log.warning("%s: train for more steps", fault)
+
+
+def _kept(sample: Sample, scratch: Path, folder: Path) -> Sample:
+    """``sample``, with its picture copied to ``folder`` if it lies in ``scratch``."""
+    if sample.path.parent != scratch:
+        return sample
+    write_whole(folder / sample.path.name, sample.path.read_bytes())
+    return replace(sample, path=folder / sample.path.name)

@@ -1,0 +1,123 @@
+"""The teacher at work: it looks through the footage and labels it, alone or together with a student."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from findspot.errors import FindspotError
+from findspot.labels.dataset import Sample
+from findspot.media.images import image_size, load_image
+from findspot.progress import Progress, Step
+from findspot.spotting.decoding import find_objects
+from findspot.spotting.model import Model
+from findspot.teaching.brief import Brief
+from findspot.teaching.labelling import Labels, agreed, from_teacher, overruled
+from findspot.teaching.looking import Eye, Seen
+from findspot.teaching.matcher import View, fit_matcher
+
+FEWEST_MATCHES = 5
+PLENTY = 100
+"""With this many labels the teacher looks no further, and a student knows enough to have a say."""
+
+_MOST_LOOKS = 3
+_FAINT_PEAK = 0.4
+"""Of the student's threshold. Below this the teacher cannot be sure enough to make a box even doubtful."""
+
+_log = logging.getLogger(__name__)
+
+
+class Teacher:
+    """Labels for the object of ``brief`` in ``files``, under the class ``name``.
+
+    Args:
+        frames: How many shots to look at. None follows a budget, which a rare object may spend three times.
+        stills: A folder for the pictures that are no file of their own.
+
+    Raises:
+        FindspotError: The matches are too few to teach from.
+    """
+
+    def __init__(
+        self,
+        eye: Eye,
+        brief: Brief,
+        files: Sequence[Path],
+        name: str,
+        *,
+        frames: int | None,
+        stills: Path,
+        progress: Progress,
+    ) -> None:
+        self._brief, self._name, self._progress = brief, name, progress
+        self._seen: list[Seen] = []
+        self._labels: list[Labels] = []
+        progress(Step("Looking", 0, None))
+        shots, empty = eye.plan(files, brief)
+        self._empty = [Sample(shot.file, image_size(shot.file), {name: Labels().boxes}) for shot in empty]
+        views = list(zip(brief.marks, eye.views(brief.marks), strict=True))
+        examples, rejected = (
+            [view for mark, view in views if mark.is_object == kind] for kind in (True, False)
+        )
+        looked = 0
+        for _ in range(1 if frames else _MOST_LOOKS):
+            if not shots or self.matches >= PLENTY:
+                break
+            self._set_aside_the_empty()
+            if not (fresh := eye.look(shots, frames, stills, progress)):
+                break
+            shots, looked = shots[shots.index(fresh[-1].shot) + 1 :], looked + len(fresh)
+            self._seen += fresh
+            self._matcher = fit_matcher(examples, rejected, [one.tokens for one in self._seen])
+            self._labels = [
+                from_teacher(self._matcher.find(one.tokens), self._matcher.cut) for one in self._seen
+            ]
+        if not looked:
+            raise FindspotError(f"none of the footage can be read, such as {files[0]}")
+        if self.matches < FEWEST_MATCHES:
+            remedy = (
+                "index it and pass --index, to look where the object is"
+                if shots
+                else "add footage that shows it"
+            )
+            raise FindspotError(
+                f"too few clear matches to teach from: {self.matches} in {looked} pictures, and it takes "
+                f"{FEWEST_MATCHES}. Box more examples in the footage itself, or {remedy}"
+            )
+        _log.info("Found %d clear matches in %d pictures", self.matches, looked)
+
+    @property
+    def matches(self) -> int:
+        """How many appearances the teacher is sure of."""
+        return sum(len(labels.boxes) for labels in self._labels)
+
+    def samples(self) -> tuple[Sample, ...]:
+        """The labelled pictures, with people's own boxes and verdicts laid over them."""
+        return (*map(self._sample, self._seen, self._labels), *self._empty)
+
+    def confer(self, student: Model) -> None:
+        """Relabel with what the teacher and ``student`` agree on."""
+        threshold = student.info.classes[0].threshold
+        for number, one in enumerate(self._seen):
+            peaks = find_objects(student.run(load_image(one.path)), student.info, _FAINT_PEAK * threshold)
+            whole = (peaks.boxes[:, 2:] > peaks.boxes[:, :2]).all(1)
+            boxes, by_student = peaks.boxes[whole], peaks.scores[whole] / threshold
+            by_teacher = (
+                np.array([self._matcher.score(View(one.tokens, box)) for box in boxes]) / self._matcher.cut
+            )
+            self._labels[number] = agreed(self._labels[number], boxes, by_student, by_teacher)
+            self._progress(Step("Relabelling", number + 1, len(self._seen)))
+
+    def _sample(self, one: Seen, labels: Labels) -> Sample:
+        labels = overruled(labels, self._brief.verdicts.get(one.shot, ()))
+        return Sample(one.path, one.tokens.size_wh, {self._name: labels.boxes}, ignore=labels.doubtful)
+
+    def _set_aside_the_empty(self) -> None:
+        """Let go of the tokens of pictures with nothing in them, so that looking on takes no more memory."""
+        pairs = list(zip(self._seen, self._labels, strict=True))
+        self._empty += [self._sample(*pair) for pair in pairs if not pair[1]]
+        self._seen = [one for one, labels in pairs if labels]
+        self._labels = [labels for labels in self._labels if labels]
