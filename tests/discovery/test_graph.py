@@ -68,7 +68,7 @@ def test_asking_for_more_neighbours_than_exist_invents_none(exact_limit):
 
 @pytest.mark.parametrize("count", [1, 2, 5])
 def test_whitening_with_fewer_samples_than_channels_keeps_them_finite_and_apart(count):
-    samples = clustered(count, 100, width=64)
+    samples = clustered(count, 10_000, width=64)
     whitened = Whitening.learn(samples, pictures=count)(samples)
     assert np.abs(whitened @ whitened.T - np.eye(count)).max() < 0.5
 

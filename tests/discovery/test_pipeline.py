@@ -72,5 +72,5 @@ def test_bad_maps_are_refused_with_the_cause(maps, options, message):
 
 
 def test_it_needs_no_torch():
-    code = "import sys, numpy, findspot; findspot.object_saliency([numpy.ones((2, 2, 3))]); sys.exit('torch' in sys.modules)"
+    code = "import sys, findspot; findspot.object_saliency([[[[1.0]]]]); sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

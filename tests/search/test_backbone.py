@@ -75,7 +75,7 @@ def test_a_local_cnn_equals_timm_and_a_zeroed_conversion_is_made_again(local):
 
 @pytest.mark.filterwarnings("ignore")
 def test_any_other_transformer_runs_at_its_own_size(local):
-    _, settings = local("test_vit3")
+    _, settings = local("test_vit4")
     assert Backbone(settings, threads=1).features(scene(0, 2)[0], 224).cells.shape == (10, 10, 96)
 
 

@@ -47,13 +47,16 @@ class Graph:
         ids = places[self.ids[vertices]]
         return Graph(np.maximum(ids, 0), self.weights[vertices].astype(np.float32) * (ids >= 0))
 
-    def diffuse(self, seeds: np.ndarray, *, alpha: float = ALPHA, steps: int = 20) -> np.ndarray:
+    def diffuse(
+        self, seeds: np.ndarray, *, alpha: float = ALPHA, steps: int = 20, least_degree: float = 1e-30
+    ) -> np.ndarray:
         """Solve (I - alpha D^-1/2 W D^-1/2) f = seeds by conjugate gradients (Iscen et al., CVPR 2017).
 
+        Normalising makes the faintest edge of a lone pair as good as any, unless ``least_degree`` is raised.
         Written out because importing SciPy's solver would be a large share of a cold search.
         """
         degrees = self.weights.sum(axis=1)
-        scale = np.where(degrees > 0, np.maximum(degrees, 1e-30) ** -0.5, 0)
+        scale = np.where(degrees > 0, np.maximum(degrees, least_degree) ** -0.5, 0)
         solution, residual = np.zeros(len(seeds)), seeds.astype(np.float64)
         direction = residual
         error = start = residual @ residual

@@ -13,7 +13,7 @@ from findspot.discovery.vectors import unit
 
 @dataclass(frozen=True)
 class Parts:
-    """One picture: ``labels`` (h x w) gives each cell's row of ``vectors`` (K x c); ``whole`` (c) describes all of it."""
+    """One picture: ``labels`` (h x w) gives each cell's row of ``vectors`` (K x c); ``whole`` is its class token."""
 
     vectors: np.ndarray
     labels: np.ndarray

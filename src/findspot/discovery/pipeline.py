@@ -1,4 +1,4 @@
-"""The published pipeline (Siméoni et al., WACV 2018): FS, EGM, graph, centrality, OS, and the descriptors of its table."""
+"""The published pipeline (Siméoni et al., WACV 2018): FS, EGM, graph, centrality, OS and descriptors."""
 
 from __future__ import annotations
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import sys
 from pathlib import Path
 from typing import Any
@@ -91,18 +90,18 @@ def _written_out(model: Any, image: np.ndarray, cells: np.ndarray, device: str) 
 
 
 def _traced(network: _Traceable, image: np.ndarray) -> onnx.ModelProto:
-    buffer = io.BytesIO()
-    torch.onnx.export(
+    free = torch.export.Dim.AUTO
+    program = torch.onnx.export(
         network,
         (torch.from_numpy(image),),
-        buffer,  # type: ignore[arg-type]
         input_names=["image"],
         output_names=["cells", "whole"],
-        dynamic_axes={"image": {0: "height", 1: "width"}, "cells": {0: "rows", 1: "columns"}},
-        opset_version=17,
-        dynamo=False,
+        dynamic_shapes=[{0: free, 1: free}],
+        dynamo=True,
+        verbose=False,
     )
-    return onnx.load_from_string(buffer.getvalue())
+    assert program is not None
+    return program.model_proto
 
 
 def convert(settings: Settings, device: str, path: Path) -> None:

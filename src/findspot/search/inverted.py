@@ -13,12 +13,12 @@ from findspot.discovery.parts import group_means
 from findspot.discovery.vectors import unit
 
 SCANNED = 40_000
-_LEVELS = 254
+_LEVELS = 127
 
 
 def to_codes(vectors: np.ndarray) -> np.ndarray:
-    """Unit vectors as bytes. Whitened values hardly ever pass a half."""
-    return np.rint(vectors * _LEVELS).clip(-127, 127).astype(np.int8)
+    """Unit vectors as signed bytes."""
+    return np.rint(vectors * _LEVELS).astype(np.int8)
 
 
 def build_lists(codes: np.ndarray, rows: np.ndarray, *, scanned: int = SCANNED) -> dict[str, np.ndarray]:

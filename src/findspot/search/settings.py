@@ -14,7 +14,7 @@ POSTER_METHODS = ("mac", "uniform", "uniform-crow", "fs-egm", "os-egm", "os-egm-
 METHODS = ("parts", *POSTER_METHODS)
 PRESET_SIDES_PX = {"default": 448, "fast": 280}
 _SIDE_LIMITS_PX = (32, 1024)
-_CACHES_VERSION = 2
+_CACHES_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Settings:
         for kind, name, known in (("preset", self.preset, PRESET_SIDES_PX), ("method", self.method, METHODS)):
             if name not in known:
                 raise FindspotError(f"there is no {kind} {name!r}: choose from {', '.join(known)}")
+        if self.weights is not None:  # So that an index finds them from any working folder.
+            object.__setattr__(self, "backbone", f"{self.architecture}={self.weights.absolute()}")
         low, high = _SIDE_LIMITS_PX
         if not low <= self.long_side_px <= high:
             raise FindspotError(f"side_px is {self.side_px}: give {low} to {high}")

@@ -21,6 +21,7 @@ _TRUSTED = 10
 _OWN_WEIGHT = 2
 _NEIGHBOURS = (5, 20)
 _ALPHA = 0.9
+_LEAST_DEGREE = 0.5
 _CUTOFF = 0.57
 _DOUBTFUL = 0.7
 _GAP = 0.12
@@ -66,7 +67,7 @@ class Shortlist:
         top = top_k(asked, _TRUSTED)
         self._part_weights = (trust[top] @ similarities[top]) ** 2
         self._reference = max(float(np.average(strengths[top], weights=trust[top] + 1e-9)), 1e-6)
-        self._confidence = min(float(asked.max()), _SURE)
+        self._confidence = min(float(asked.max()) / _SURE, 1)
         spread = None
         if diffuse:
             pairs = zip(self._partners, compared, strict=True)
@@ -74,7 +75,7 @@ class Shortlist:
             seeds = np.zeros(len(asked))
             seeds[top] = trust[top]
             spread = Graph.of(vectors, int(np.clip(len(asked) // 10, *_NEIGHBOURS))).diffuse(
-                seeds, alpha=_ALPHA
+                seeds, alpha=_ALPHA, least_degree=_LEAST_DEGREE
             )
             spread = np.maximum(spread, 0) / max(spread.max(), 1e-12) * allowed
         scores = self._scores(asked, strengths, spread)
@@ -121,7 +122,7 @@ class Shortlist:
         if spread is None:
             spread = 0.6 * np.minimum(relative, 1) ** _TRUST_POWER
         evidence = spread + 0.5 * relative**3
-        return np.tanh(2 * self._confidence * np.cbrt(evidence) + 4 * np.maximum(asked - _SURE, 0))
+        return np.tanh(1.1 * self._confidence * np.cbrt(evidence) + 4 * np.maximum(asked - _SURE, 0))
 
 
 def cutoff(scores: np.ndarray) -> float:
