@@ -118,6 +118,12 @@ def test_objects_come_strongest_first_with_their_boxes():
         assert iou(box[None], bounding_box(feature_map(row, 0)[1])[None]) > 0.9
 
 
+def test_all_appearances_of_a_thing_that_fills_many_shortlists_are_judged():
+    common = ranker_of([summary(seed, 0 if seed < 300 else None) for seed in range(340)])
+    found = common.rank([example(0)], everything=True)
+    assert set(found.rows[found.matches]) == set(range(300))
+
+
 def test_a_folder_of_one_thing_is_one_object():
     (found,) = ranker_of([summary(seed, 0) for seed in range(10)]).objects()
     assert len(found.rows) == 10

@@ -17,4 +17,6 @@ def blobs(values: np.ndarray, level: float) -> list[np.ndarray]:
 def bounding_box(mask: np.ndarray) -> np.ndarray:
     """The box in 0..1 around the true cells of an h x w mask."""
     ys, xs = np.nonzero(mask)
-    return np.float32([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]) / np.float32(mask.shape[::-1] * 2)
+    return np.array([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], np.float32) / np.array(
+        mask.shape[::-1] * 2, np.float32
+    )

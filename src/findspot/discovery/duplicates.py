@@ -14,7 +14,7 @@ from findspot.discovery.vectors import unit
 SIGNATURE_WIDTH = 128
 _SAME_PICTURE = 0.95
 _SAME_REGION = 0.8
-_NINTHS = np.float32([(x, y, x + 1, y + 1) for y in range(3) for x in range(3)]) / 3
+_NINTHS = np.array([(x, y, x + 1, y + 1) for y in range(3) for x in range(3)], np.float32) / 3
 
 
 @cache

@@ -90,7 +90,7 @@ def detect_regions(saliency: np.ndarray, *, threshold: float, power: float, scal
     # Cells this faint would be purged in the first step.
     saliency[saliency < 1e-3] = 0
     if not saliency.any():
-        return np.float32([[0, 0, 1, 1]])
+        return np.array([[0, 0, 1, 1]], np.float32)
     mixture = fit_mixture(saliency, sample_variance=(scale / 2) ** 2)
     centres, half_sides = mixture.centres + 0.5, np.maximum(mixture.half_sides, 0.5)
     boxes = np.hstack([centres - half_sides, centres + half_sides]) / np.tile(saliency.shape[::-1], 2)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from findspot.errors import needs_extra
@@ -25,7 +27,7 @@ class Neighbours:
 
     def __init__(self, vectors: np.ndarray, *, exact_limit: int = EXACT_LIMIT) -> None:
         self._vectors = vectors
-        self._lists = None
+        self._lists: Any = None
         if len(vectors) > exact_limit:
             with needs_extra("find"):
                 import faiss

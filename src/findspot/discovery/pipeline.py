@@ -17,7 +17,7 @@ from findspot.discovery.vectors import Whitening, peak_one, unit
 from findspot.errors import FindspotError
 from findspot.progress import Progress, silent
 
-_WHOLE = np.float32([[0, 0, 1, 1]])
+_WHOLE = np.array([[0, 0, 1, 1]], np.float32)
 _WIDTH = 256
 _WHITENING_PICTURES = 2000
 

@@ -64,12 +64,12 @@ def rmac_grid(height: int, width: int, levels: int = 3) -> np.ndarray:
             for length in (width, height)
         )
         boxes += [(x, y, x + side, y + side) for y in ys for x in xs]
-    return np.float32(boxes) / np.float32([width, height, width, height])
+    return np.array(boxes, np.float32) / np.array([width, height, width, height], np.float32)
 
 
 def grids_inside(boxes: np.ndarray, shape: tuple[int, ...], levels: int = 2) -> np.ndarray:
     """Each box, followed by an R-MAC grid inside it."""
-    size = np.float32([shape[1], shape[0]] * 2)
+    size = np.array([shape[1], shape[0]] * 2, np.float32)
     grids = [
         (rmac_grid(y2 - y1, x2 - x1, levels) * np.tile([x2 - x1, y2 - y1], 2) + [x1, y1, x1, y1]) / size
         for x1, y1, x2, y2 in cell_ranges(boxes, shape)

@@ -50,8 +50,7 @@ def _convert(settings: Settings, device: str, path: Path) -> None:
     """In a process of its own: torch holds a gigabyte, and crashes beside faiss on macOS."""
     log.info("Preparing the backbone %s; this happens once", settings.architecture)
     command = [sys.executable, "-m", "findspot.search.conversion", settings.backbone, device, str(path)]
-    environment = {**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"}
-    process = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    process = subprocess.run(command, capture_output=True, text=True, check=False)
     if process.returncode:
         reason = (process.stderr.strip().splitlines() or [f"exit status {process.returncode}"])[-1]
         raise FindspotError(f"cannot prepare the backbone {settings.backbone}: {reason}")

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from findspot.errors import FindspotError, needs_extra
+from findspot.errors import needs_extra
 from findspot.files import write_whole
 from findspot.runtime import open_session
+from findspot.search.pretrained import load_pretrained
 from findspot.search.settings import Settings
 
 with needs_extra("find"):
     import onnx
     import timm
     import torch
-    from safetensors.torch import load_file
 
     from findspot.search.vit_graph import vit_graph
 
@@ -44,34 +44,6 @@ class _Traceable(torch.nn.Module):
             return cells, features[0] if prefix else cells.mean((0, 1))
         cells = features if getattr(self.model, "output_fmt", "") == "NHWC" else features.permute(1, 2, 0)
         return cells, cells.mean((0, 1))
-
-
-def _load(settings: Settings) -> Any:
-    if not timm.is_model(settings.architecture):
-        raise FindspotError("timm has no such model; timm.list_pretrained() gives the names")
-    if settings.weights is not None:
-        model = timm.create_model(settings.architecture, num_classes=0)
-        missing = model.load_state_dict(load_file(settings.weights), strict=False).missing_keys
-        if missing:
-            raise FindspotError(
-                f"the file lacks {len(missing)} of that model's tensors, such as {missing[0]}"
-            )
-        return model.eval()
-    # timm would fall back on pickled weights; fetching the file here admits safetensors only.
-    from huggingface_hub import hf_hub_download
-
-    config = timm.models.get_pretrained_cfg(settings.architecture)
-    if config is None or not config.hf_hub_id:
-        raise FindspotError("it has no published weights; give NAME=FILE.safetensors")
-    try:
-        file = hf_hub_download(config.hf_hub_id, "model.safetensors")
-    except OSError as error:
-        raise FindspotError(
-            f"{config.hf_hub_id} could not be downloaded; connect once, or give NAME=FILE.safetensors"
-        ) from error
-    return timm.create_model(
-        settings.architecture, pretrained=True, pretrained_cfg_overlay={"file": file}
-    ).eval()
 
 
 def _written_out(model: Any, image: np.ndarray, cells: np.ndarray, device: str) -> onnx.ModelProto | None:
@@ -106,7 +78,7 @@ def _traced(network: _Traceable, image: np.ndarray) -> onnx.ModelProto:
 
 def convert(settings: Settings, device: str, path: Path) -> None:
     """Write the backbone of ``settings`` to ``path``, for a ``cpu`` or a ``gpu``."""
-    model = _load(settings)
+    model = load_pretrained(settings)
     network = _Traceable(model).eval()
     _, height, width = model.pretrained_cfg["input_size"]
     image = np.random.default_rng(0).integers(0, 256, (height, width, 3), dtype=np.uint8)

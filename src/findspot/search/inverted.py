@@ -55,7 +55,7 @@ def scan_lists(
     blocks = [
         slice(start, min(start + 2048, starts[i + 1]))
         for i in order
-        for start in range(*starts[i : i + 2], 2048)
+        for start in range(starts[i], starts[i + 1], 2048)
     ]
     scaled = vector / _LEVELS
     return (

@@ -69,7 +69,7 @@ class Ranker:
     def query(self, row: int, box: Sequence[float] | None = None) -> Query:
         """A stored picture, or the box in 0..1 of one, as an example."""
         parts = self._pictures[row]
-        return Query.of([parts if box is None else parts.cropped(np.float32(box))])
+        return Query.of([parts if box is None else parts.cropped(np.array(box, np.float32))])
 
     def rank(
         self, examples: Sequence[Query], rejected: Sequence[Query] = (), *, everything: bool = False
@@ -85,15 +85,16 @@ class Ranker:
             return Ranking(np.zeros(0, int), np.zeros(0), np.zeros(0, bool), np.zeros)
         shortlist = Shortlist(self._matcher, examples, rejected, self._arrays["scenes"])
         poster = self._settings.method in POSTER_METHODS
+        rerank = self._settings.diffuses and not poster
         first = self._poster_scores(examples, rejected) if poster else self._first_stage(shortlist.query)
         shortlist.add(top_k(first, _BATCH))
-        if self._settings.diffuses and not poster:
+        if rerank:
             shortlist.expand()
             first = self._first_stage(shortlist.query)
         order = np.argsort(-first)
         rest = order[~np.isin(order, shortlist.rows, kind="table")]
         shortlist.add(rest[:_BATCH])
-        scores, matches = shortlist.settle(diffuse=self._settings.diffuses and not poster)
+        scores, matches = shortlist.settle(diffuse=rerank)
         rows, rest = shortlist.rows, rest[_BATCH:]
 
         by_row, judged = np.zeros(len(first), np.float32), np.zeros(len(first), bool)
@@ -101,7 +102,7 @@ class Ranker:
         while everything and len(rest) and judged[rows[-_BATCH:]].any():
             rows, rest = rest[:_BATCH], rest[_BATCH:]
             by_row[rows], judged[rows] = shortlist.verify(rows)
-        if poster:
+        if poster:  # The order is the published method's; the parts give only boxes and verdicts.
             return Ranking(order, first[order], judged[order], shortlist.locate)
         head = np.setdiff1d(order, rest, assume_unique=True)
         head = head[np.argsort(-by_row[head], kind="stable")]

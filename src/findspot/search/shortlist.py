@@ -68,7 +68,7 @@ class Shortlist:
         self._part_weights = (trust[top] @ similarities[top]) ** 2
         self._reference = max(float(np.average(strengths[top], weights=trust[top] + 1e-9)), 1e-6)
         self._confidence = min(float(asked.max()) / _SURE, 1)
-        spread = None
+        spread = np.zeros(len(asked))
         if diffuse:
             pairs = zip(self._partners, compared, strict=True)
             vectors = np.vstack([self._matcher.describe(partners, found[0]) for partners, found in pairs])
@@ -85,7 +85,7 @@ class Shortlist:
     def verify(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Scores and verdicts for further rows, by the standard that ``settle`` set."""
         similarities, asked, allowed = self._compare(self._matcher.partners(rows, self.query))
-        scores = self._scores(asked, strength(similarities) * allowed, None)
+        scores = self._scores(asked, strength(similarities) * allowed, np.zeros(len(rows)))
         return scores, scores >= self._cutoff
 
     def locate(self, row: int) -> np.ndarray:
@@ -113,15 +113,14 @@ class Shortlist:
         excess = likeness(self._rejected) - likeness(self._examples) - _REJECTION_MARGIN
         return np.exp(-3 * np.maximum(excess, 0))
 
-    def _scores(self, asked: np.ndarray, strengths: np.ndarray, spread: np.ndarray | None) -> np.ndarray:
+    def _scores(self, asked: np.ndarray, strengths: np.ndarray, spread: np.ndarray) -> np.ndarray:
         """Scores from three kinds of evidence: the graph, the match, and being a near copy of an example.
 
         The first two are relative to the best hits, so they are scaled by how good those hits are.
         """
         relative = strengths / self._reference
-        if spread is None:
-            spread = 0.6 * np.minimum(relative, 1) ** _TRUST_POWER
-        evidence = spread + 0.5 * relative**3
+        # Diffusion does not reach every appearance of a common object, so a close match stands in for it.
+        evidence = np.maximum(spread, 0.6 * np.minimum(relative, 1) ** _TRUST_POWER) + 0.5 * relative**3
         return np.tanh(1.1 * self._confidence * np.cbrt(evidence) + 4 * np.maximum(asked - _SURE, 0))
 
 

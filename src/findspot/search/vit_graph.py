@@ -68,7 +68,7 @@ def _weights(layer: Any, scale: Any = None) -> tuple[np.ndarray, np.ndarray]:
 def _embed(graph: _Graph, model: Any) -> tuple[str, str]:
     """The first tokens of the picture, and the rows and columns of its grid."""
     patch, width = model.patch_embed.patch_size[0], model.embed_dim
-    mean, std = (np.float32(model.pretrained_cfg[key]) * 255 for key in ("mean", "std"))
+    mean, std = (np.array(model.pretrained_cfg[key], np.float32) * 255 for key in ("mean", "std"))
     weight, bias = _weights(model.patch_embed.proj)
     weight = weight.reshape(width, 3, patch, patch).transpose(0, 2, 3, 1) / std
     grid = graph("Div", graph("Shape", "image", end=2), [patch])
