@@ -107,13 +107,14 @@ def publish(store: Store, progress: Progress) -> None:
         # Drafts that a killed run left behind may be what fills the disk.
         _delete(list(store.folder.glob(".draft-*")))
         write_arrays(cache, _build(store, layout, settings, progress))
-    if (store.meta("published"), store.meta("published_method")) != (name, settings.method):
+    if store.meta("published_cache") != cache.name:
         groups = Collection(store, settings, arrays or read_arrays(cache) or {}).groups()
         with store.transaction() as db:
             db.execute("DELETE FROM published")
             db.executemany("INSERT INTO published VALUES (?, ?)", enumerate(layout[0].tolist()))
             store.set_meta("published", name)
             store.set_meta("published_method", settings.method)
+            store.set_meta("published_cache", cache.name)
             keep_objects(db, groups)
     _delete([path for path in store.folder.glob("cache-*.arrays") if path != cache])
 
@@ -121,7 +122,7 @@ def publish(store: Store, progress: Progress) -> None:
 def state_of(store: Store) -> tuple[object, ...]:
     """Differs whenever ``load`` would give something else."""
     if published := store.meta("published"):
-        return published, store.meta("published_method"), store.meta("settings")
+        return published, store.meta("published_cache"), store.meta("settings")
     ((count,),) = store.rows("SELECT count(*) FROM summaries")
     return (int(math.log(count + 1, _DRAFT_GROWTH)),)
 
