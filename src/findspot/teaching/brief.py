@@ -80,14 +80,16 @@ def brief_for(examples: Sequence[Example], index: Index | None, object_id: int |
     matches = index.search(list(examples) or None, object_id=object_id, top=None)
     hits = index.search(list(examples) or None, object_id=object_id, top=len(matches) + _NEAR_MISSES)
     judged = [
-        Mark(_shot(index.item(verdict.item_id)), np.float32(verdict.box), verdict.accepted)
+        Mark(_shot(index.item(verdict.item_id)), np.array(verdict.box, np.float32), verdict.accepted)
         for hit in hits[:1]
         for verdict in index.verdicts(hit.query)
     ]
     accepted, rejected = ([mark for mark in judged if mark.is_object == kind] for kind in (True, False))
     refused = {mark.picture for mark in rejected}
     members = [
-        Mark(_shot(m), np.float32(m.box)) for m in (found.members if found else ()) if _shot(m) not in refused
+        Mark(_shot(m), np.array(m.box, np.float32))
+        for m in (found.members if found else ())
+        if _shot(m) not in refused
     ]
     marks = given + [mark for kind in (members, accepted, rejected) for mark in kind[:_FROM_INDEX]]
     if not any(mark.is_object for mark in marks):

@@ -1,7 +1,7 @@
 """The teacher: a linear discriminant between the object's tokens and the footage's own.
 
 Nothing is taken to be background. An example's picture may hold more of the object than was boxed, so the
-other side of the discriminant is simply all of the footage.
+other side of the discriminant is simply the rest of the footage.
 """
 
 from __future__ import annotations
@@ -36,6 +36,7 @@ _LOOKALIKE_WEIGHT = 0.05
 _SAME_PICTURE = 0.97
 """A match this close to an example, by cosine, is that example, and its score says nothing of the others."""
 
+_PLAINLY_ALIKE = 0.6
 _BACKGROUND_TOKENS = 60_000
 _LEAST_OVERLAP = 0.15
 
@@ -104,8 +105,9 @@ def fit_matcher(examples: Sequence[View], rejected: Sequence[View], footage: Seq
     Raises:
         FindspotError: The examples show different things, or nothing that stands out.
     """
-    mean, covariance = _statistics(footage)
-    vectors = np.stack([view.vector() for view in examples]) - mean
+    vectors = np.stack([view.vector() for view in examples])
+    mean, covariance = _background(footage, vectors.mean(0))
+    vectors -= mean
     # Variance along a counter-example takes away the worth of resembling it.
     covariance += _scatter([view.vector() - mean for view in rejected])
     sizes = [(view.box[2:] - view.box[:2]) / view.tokens.cell_wh for view in examples]
@@ -149,11 +151,17 @@ def _cut(scores: np.ndarray) -> float:
     return cut
 
 
-def _statistics(footage: Sequence[Tokens]) -> tuple[np.ndarray, np.ndarray]:
-    """The mean token and the shrunk covariance."""
+def _background(footage: Sequence[Tokens], example: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and shrunk covariance of the footage's tokens, less those that are plainly like ``example``.
+
+    Left in, an object that fills much of the footage would pass for background.
+    """
     rows = [tokens.cells.reshape(-1, tokens.cells.shape[2]) for tokens in footage]
     share, rng = _BACKGROUND_TOKENS / sum(map(len, rows)), np.random.default_rng(0)
     sample = np.concatenate([own[rng.random(len(own)) < share] for own in rows], dtype=np.float32)
+    away = example - sample.mean(0)
+    # Scores about the sample's mean average zero, so some tokens always remain.
+    sample = sample[(sample - sample.mean(0)) @ away <= _PLAINLY_ALIKE * (away @ away)]
     mean = sample.mean(0)
     sample -= mean
     covariance = (sample.T @ sample).astype(np.float64) / len(sample)

@@ -1,0 +1,14 @@
+from functools import cache
+
+import pytest
+
+from findspot.search.backbone import Backbone
+from findspot.teaching import teach
+from tests.search.indexes import backbone_loaded_once, indexed  # noqa: F401
+
+_loaded = cache(Backbone)
+
+
+@pytest.fixture(autouse=True)
+def teacher_loaded_once(monkeypatch):
+    monkeypatch.setattr(teach, "Backbone", _loaded)

@@ -1,0 +1,47 @@
+import numpy as np
+
+from findspot.teaching.blobs import Blobs
+from findspot.teaching.brief import Mark
+from findspot.teaching.labelling import Labels, agreed, from_teacher, overruled
+
+
+def squares(*lefts, width=10):
+    return np.float32([(left, 0, left + width, 10) for left in lefts]).reshape(-1, 4)
+
+
+def lefts(labels):
+    return sorted(labels.boxes[:, 0]), sorted(labels.doubtful[:, 0])
+
+
+def test_nothing_found():
+    labels = from_teacher(Blobs(squares(), np.zeros(0)), 0.7)
+    assert not overruled(agreed(labels, squares(), np.zeros(0), np.zeros(0)), [])
+
+
+def test_scores_near_the_cut_are_doubtful():
+    labels = from_teacher(Blobs(squares(0, 20, 40, 60), np.array([0.9, 0.72, 0.68, 0.5])), 0.7)
+    assert lefts(labels) == ([0], [20, 40])
+
+
+def test_a_double_blob_is_doubtful_only_among_many():
+    boxes = np.vstack([squares(200, width=22), squares(0, 20, 40, 60, 80, 100)])
+    assert lefts(from_teacher(Blobs(boxes, np.ones(7)), 0.7))[1] == [200]
+    assert lefts(from_teacher(Blobs(boxes[:3], np.ones(3)), 0.7))[1] == []
+
+
+def test_the_student_parts_a_pair_and_cannot_add_what_the_teacher_denies():
+    teacher = Labels(squares(100), squares(0, width=22))
+    labels = agreed(
+        teacher, squares(0, 12, 40, 60), np.array([1.5, 1.3, 2.0, 2.0]), np.array([1.2, 1.2, 0.8, 0.1])
+    )
+    assert lefts(labels) == ([0, 12, 100], [40])
+
+
+def test_people_overrule_both():
+    picture = np.zeros((10, 100, 3), np.uint8)
+    marks = [
+        Mark(picture, squares(1)[0]),
+        Mark(picture, squares(21)[0], False),
+        Mark(picture, squares(61)[0]),
+    ]
+    assert lefts(overruled(Labels(squares(0, 20, 40), squares(60, 80)), marks)) == ([1, 40, 61], [80])

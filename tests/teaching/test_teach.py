@@ -1,0 +1,159 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import findspot
+from findspot import FindspotError
+from findspot.boxes import centres, inside, iou
+from findspot.labels.read import read_dataset
+from findspot.media.images import save_image
+from findspot.search.results import Example
+from findspot.teaching import looking, teach
+from tests.search.pictures import background, scene, write_clip, write_photos
+from tests.teaching.crowds import crowd
+
+QUICK = {"steps": 4, "epochs": 1}
+
+
+def labelled(taught):
+    return {s.path.name: s.boxes[taught.name] for s in taught.samples if len(s.boxes[taught.name])}
+
+
+def ball(seed=900):
+    return Example(*scene(seed, 0))
+
+
+def test_three_boxes_teach_all_the_small_faces_of_a_video(tmp_path):
+    write_clip(tmp_path / "clip.mp4", [crowd(seed)[0] for seed in range(12)], rate=4)
+    image, faces, _ = crowd(0)
+    examples, stages = [Example(image, tuple(box)) for box in faces[:3]], []
+    taught = findspot.teach(
+        tmp_path / "clip.mp4",
+        tmp_path / "out" / "m.onnx",
+        examples=examples,
+        name="face",
+        steps=180,
+        epochs=1,
+        progress=lambda step: stages.append(step.stage),
+    )
+    assert list(dict.fromkeys(stages)) == ["Looking", "Drafting", "Relabelling", "Training"]
+
+    unseen, faces, flags = crowd(99)
+    found = findspot.Spotter(taught.path).spot(unseen).objects.xy
+    assert inside(found, faces).any(0).sum() >= 11
+    assert len(found) <= 13
+    assert not inside(found, flags).any()
+
+    moved = shutil.move(tmp_path / "out", tmp_path / "elsewhere")
+    assert sorted(path.name for path in moved.iterdir()) == ["m.frames", "m.labels.json", "m.onnx"]
+    assert "Model-labelled" in json.loads((moved / "m.labels.json").read_text())["info"]["description"]
+    dataset = read_dataset(moved / "m.labels.json")
+    assert dataset.classes == ("face",)
+    assert sum(len(sample.boxes["face"]) for sample in dataset.train) == taught.objects
+    assert taught.objects == pytest.approx(12 * len(taught.samples), abs=6)
+    assert all(sample.path.is_file() for sample in dataset.train)
+
+
+def test_a_discovered_object_with_its_name_and_verdicts(indexed, tmp_path, monkeypatch):
+    index = indexed.index
+    found = next(found for found in index.discover() if found.members[0].path.startswith("thing0"))
+    index.name(found.id, "ball")
+    hits = index.search(object_id=found.id, top=24)
+    index.reject(next(hit for hit in hits if hit.path.startswith("thing2")))
+    monkeypatch.setattr("findspot.teaching.brief._NEAR_MISSES", 3)
+    monkeypatch.setattr(looking, "_BESIDE_LEADS", 6)
+    looked = []
+    taught = findspot.teach(
+        None,
+        tmp_path / "m.onnx",
+        index=index,
+        object_id=found.id,
+        progress=lambda step: step.stage == "Looking" and looked.append(step.done),
+        **QUICK,
+    )
+    assert taught.name == findspot.Spotter(taught.path).spot(background(0)).counts.popitem()[0] == "ball"
+    assert sorted(labelled(taught)) == sorted(name for name in indexed.boxes if name.startswith("thing0"))
+    for name, boxes in labelled(taught).items():
+        assert len(boxes) == 1
+        assert iou(boxes, np.array([indexed.boxes[name]]))[0, 0] > 0.4
+    assert [mark.is_object for mark in taught.marks].count(False) == 1
+    assert max(looked) < len(taught.samples) == 24, "the index vouches for the photos that were not looked at"
+
+
+def test_a_rare_object_is_looked_for_beyond_the_first_budget(tmp_path, monkeypatch):
+    boxes = write_photos(tmp_path, range(6), 0) | write_photos(tmp_path, range(10, 19))
+    monkeypatch.setattr(looking, "TOKEN_BUDGET", 5 * 16 * 12)
+    first = Example(tmp_path / "thing0-3.jpg", boxes["thing0-3.jpg"])
+    taught = findspot.teach(tmp_path, tmp_path / "m.onnx", examples=[first, ball()], **QUICK)
+    assert len(taught.samples) == 15
+    assert len(labelled(taught)) == 6
+    assert labelled(taught)["thing0-3.jpg"].tolist() == [list(first.box)]
+    for name, found in labelled(taught).items():
+        assert inside(centres(found), np.array([boxes[name]])).all()
+
+
+@pytest.mark.parametrize(
+    ("examples", "message"),
+    [
+        ([ball()], "too few clear matches"),
+        ([Example(*scene(900 + number, number)) for number in range(3)], "one kind of thing"),
+        ([Example(np.full((168, 224, 3), 120, np.uint8), (90, 60, 120, 90))], "does not stand out"),
+    ],
+)
+def test_a_hopeless_lesson_is_refused_and_leaves_the_last_model(tmp_path, examples, message):
+    write_photos(tmp_path / "photos", range(5), 1)
+    write_photos(tmp_path / "photos", range(10, 15))
+    (tmp_path / "m.onnx").write_text("earlier")
+    with pytest.raises(FindspotError, match=message):
+        findspot.teach(tmp_path / "photos", tmp_path / "m.onnx", examples=examples)
+    assert (tmp_path / "m.onnx").read_text() == "earlier"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["m.onnx", "photos"]
+
+
+def test_a_network_that_did_not_learn_is_refused_unless_cut_short(caplog):
+    with pytest.raises(FindspotError, match=r"F1 of only 0\.10"):
+        teach._check_learnt(0.1, cut_short=False)
+    teach._check_learnt(0.1, cut_short=True)
+    assert "more steps" in caplog.text
+
+
+def test_an_error_in_progress_stops_the_job(tmp_path):
+    def stop(step):
+        if step.done:
+            raise KeyboardInterrupt
+
+    write_photos(tmp_path / "photos", range(6), 0)
+    with pytest.raises(KeyboardInterrupt):
+        findspot.teach(tmp_path / "photos", tmp_path / "m.onnx", examples=[ball()], progress=stop)
+    assert [path.name for path in tmp_path.iterdir()] == ["photos"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"examples": []}, "either example boxes or a discovered object"),
+        ({"object_id": 1}, "not both"),
+        ({"examples": [], "object_id": 1}, "needs the index"),
+        ({"examples": [Example(3, (0, 0, 9, 9))]}, "no index"),
+        ({"examples": [Example("a.jpg", (300, 0, 400, 50))]}, "224 x 168"),
+        ({"examples": [Example("a.jpg", (0.1, 0.2, 0.5, 0.6))]}, "in pixels"),
+        ({"examples": [Example("gone.jpg", (0, 0, 9, 9))]}, r"gone\.jpg"),
+        ({"examples": [ball()] * 101}, "up to 100"),
+        ({"footage": "gone"}, "no such file"),
+        ({"footage": "empty"}, "no photo or video"),
+        ({"footage": "broken.mp4"}, "none of the footage can be read"),
+        ({"footage": None}, "needs footage"),
+        ({"output": "m.txt"}, r"\.onnx"),
+        ({"frames": 0}, "above zero"),
+        ({"steps": 0}, "above zero"),
+    ],
+)
+def test_bad_input(tmp_path, monkeypatch, changes, message):
+    monkeypatch.chdir(tmp_path)
+    save_image("a.jpg", background(0))
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "broken.mp4").write_text("no video")
+    with pytest.raises(FindspotError, match=message):
+        findspot.teach(**{"footage": "a.jpg", "output": "m.onnx", "examples": [ball()]} | changes)
