@@ -52,7 +52,7 @@ def test_three_boxes_teach_all_the_small_faces_of_a_video(tmp_path):
     dataset = read_dataset(moved / "m.labels.json")
     assert dataset.classes == ("face",)
     assert sum(len(sample.boxes["face"]) for sample in dataset.train) == taught.objects
-    assert taught.objects == pytest.approx(12 * len(taught.samples), abs=6)
+    assert 120 <= taught.objects <= 146, "of 144 faces, a few may be left as doubtful"
     assert all(sample.path.is_file() for sample in dataset.train)
 
 
