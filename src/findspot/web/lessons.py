@@ -17,9 +17,10 @@ import time
 from pathlib import Path
 from typing import Any
 
+from findspot.files import write_whole
 from findspot.search.index import Index
 from findspot.web.answers import Refusal
-from findspot.web.shelf import Shelf
+from findspot.web.shelf import COVER, Shelf
 
 
 class Lessons:
@@ -38,15 +39,15 @@ class Lessons:
         state = self._state
         return self._timed(state) if state["status"] == "running" else state
 
-    def start(self, order: dict[str, Any], cover: dict[str, Any]) -> None:
+    def start(self, order: dict[str, Any], cover: dict[str, Any], cover_jpeg: bytes) -> None:
         """Begin a lesson. ``order`` is what the pupil reads, and ``cover`` a region that shows the object."""
         with self._lock:
             if self._state["status"] == "running":
                 raise Refusal(409, "a detector is being taught already: wait for it, or cancel it")
             draft, temporary = (Path(tempfile.mkdtemp(dir=self._scratch)) for _ in range(2))
-            (temporary / "order.json").write_text(
-                json.dumps(order | {"index": str(self._index.path), "folder": str(draft)})
-            )
+            places = {"index": str(self._index.path), "folder": str(draft)}
+            write_whole(temporary / "order.json", json.dumps(order | places))
+            write_whole(draft / COVER, cover_jpeg)
             process = subprocess.Popen(
                 [sys.executable, "-m", "findspot.web.pupil", "order.json"],
                 cwd=temporary,

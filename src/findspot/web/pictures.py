@@ -43,6 +43,8 @@ class Pictures:
         with self._turn(media):
             if moment is None:
                 return load_image(media.file, at_least_px=at_least_px)
+            if time_s is None and media.item_id is not None:  # A thumbnail must not move a playing clip.
+                return self._index.picture(media.item_id)
             return self._reels.frame(media.file, moment)
 
     def jpeg(
@@ -65,7 +67,7 @@ class Pictures:
         picture = Image.fromarray(self.pixels(media, time_s, int(np.ceil(scale * max(media.size_wh)))))
         source = (part / media.size_wh * picture.size).ravel().tolist()
         size = np.maximum(np.rint(extent * scale), 1).astype(int).tolist()
-        picture = picture.resize(size, Image.Resampling.BILINEAR, source, reducing_gap=2)
+        picture = picture.resize(size, Image.Resampling.BILINEAR, source, reducing_gap=1)
         if saliency and media.item_id is not None:
             heat = Image.fromarray(np.float32(getattr(self._index.saliency(media.item_id), saliency)))
             cells = (part / media.size_wh * heat.size).ravel().tolist()

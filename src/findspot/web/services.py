@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import Depends, Request
 from filelock import FileLock, Timeout
 
@@ -61,6 +62,7 @@ class Services:
     def _warm_up(self) -> None:
         try:
             self.index.warm_up()
+            self.index.search(np.zeros((64, 64, 3), np.uint8), top=1)  # The first search imports the rest.
         except FindspotError as error:
             logger.warning("Searching by picture will not work: %s", error)
 

@@ -17,7 +17,7 @@ from findspot.spotting.model import BUNDLED
 from findspot.spotting.spotter import Spotter
 from findspot.web.answers import Refusal
 
-MODEL, SHEET, _ABOUT = "model.onnx", "sheet.html", "about.json"
+MODEL, SHEET, COVER, _ABOUT = "model.onnx", "sheet.html", "cover.jpg", "about.json"
 LOWEST_SCORE = 0.05
 """Objects are reported from here up, so that the page can move its threshold without asking again."""
 

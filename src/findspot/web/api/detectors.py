@@ -14,13 +14,14 @@ from starlette.responses import FileResponse, Response
 
 from findspot.search.searcher import checked_box
 from findspot.web.answers import Json, Refusal, looking_up
-from findspot.web.api.bodies import LessonBody, Moment
+from findspot.web.api.bodies import ExampleBody, LessonBody, Moment
 from findspot.web.services import Held
-from findspot.web.shelf import LOWEST_SCORE, SHEET
+from findspot.web.shelf import COVER, LOWEST_SCORE, SHEET
 
 router = APIRouter()
 
 _MOST_OBJECTS = 20_000
+_COVER_PX = 560
 _SHEET_POLICY = (
     "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 )
@@ -29,23 +30,26 @@ _SHEET_POLICY = (
 @router.post("/lesson", status_code=202)
 def start_lesson(held: Held, body: LessonBody) -> Json:
     """Start teaching a detector on the index's pictures."""
-    examples, covers, name = [], [], " ".join((body.name or "").split()) or None
+    name, examples = " ".join((body.name or "").split()) or None, []
     for one in body.examples:
         media = held.library[one.media]
         time_s, box = media.moment(one.time_s), one.box and checked_box(one.box, media.size_wh)
         item_id = media.item_id if time_s == media.time_s else None
         examples.append({"item_id": item_id, "file": str(media.file), "time_s": time_s, "box": box})
-        covers.append({"media": media.id, "size_wh": media.size_wh, "time_s": time_s, "box": box})
-    if body.object_id is not None:
+    if body.object_id is None:
+        first = body.examples[0]
+    else:
         with looking_up():
             found = held.index.object(body.object_id)
-        first, name = found.members[0], name or found.name
-        covers.append(
-            {"media": str(first.item_id), "size_wh": first.size_wh, "time_s": first.time_s, "box": first.box}
-        )
+        if not found.members:
+            raise Refusal(400, f"object {found.id} has no appearance left to teach from")
+        name = name or found.name
+        first = ExampleBody(media=str(found.members[0].item_id), box=found.members[0].box, time_s=None)
+    media = held.library[first.media]
+    cover_jpeg = held.pictures.jpeg(media, _COVER_PX, time_s=first.time_s, box=first.box, saliency=None)
     settings = body.model_dump(include={"frames", "epochs", "steps"}, exclude_none=True)
     order = {"examples": examples, "object_id": body.object_id, "name": name, "settings": settings}
-    held.lessons.start(order, covers[0])
+    held.lessons.start(order, first.model_dump() | {"size_wh": media.size_wh}, cover_jpeg)
     return Json(held.lessons.record(), 202)
 
 
@@ -94,6 +98,12 @@ def sheet(held: Held, detector: str) -> Response:
     return FileResponse(file, headers={"Content-Security-Policy": _SHEET_POLICY})
 
 
+@router.get("/detectors/{detector}/cover")
+def cover(held: Held, detector: str) -> Response:
+    """A JPEG of the first example that it was taught from."""
+    return FileResponse(_existing(held.shelf[detector].file.with_name(COVER)))
+
+
 @router.get("/detectors/{detector}/spot")
 def spot(held: Held, detector: str, media: str, time_s: Moment = None) -> Json:
     """Run a detector on a photo or a frame, at full resolution."""
@@ -119,7 +129,7 @@ def spot(held: Held, detector: str, media: str, time_s: Moment = None) -> Json:
 
 def _existing(file: Path) -> Path:
     if not file.is_file():
-        raise Refusal(404, "this detector has no sheet")
+        raise Refusal(404, f"this detector has no {file.name}")
     return file
 
 

@@ -49,6 +49,6 @@ export function pick() {
     const items = browser((item) => ({ onclick: () => done(item) }), move);
     const open = button("Open a file", { icon: "upload", key: "o", onclick: () => chooseFile().then(done) });
     const box = dialog("picker", "Choose a picture", h(".row.apart", items.filter, open), items.node);
-    items.load({ page: 1, containing: "" });
+    items.load({ page: 1, containing: "" }).then(() => box.matches(":focus") && box.querySelector(".face")?.focus());
   });
 }

@@ -5,7 +5,7 @@ import { button, clamp, h, icon, placed } from "../dom.js";
 import { baseName, count, when } from "../words.js";
 import { choice } from "./states.js";
 
-const THUMBNAIL_PX = devicePixelRatio > 1.25 ? 560 : 320;
+const SIDES_PX = [112, 224, 320, 448, 640];
 const SMALL_SHARE = 0.2;
 
 /** A part of the picture with this shape (width over height), `room` times the size of the region's box. */
@@ -17,11 +17,29 @@ function around({ box: [x1, y1, x2, y2], size_wh: [width, height] }, room, shape
   return [left, top, left + across, top + down].map(Math.round);
 }
 
+// The browser's own lazy loading reaches screens ahead, and knows no size. This asks for just what is needed.
+const loaders = new WeakMap();
+const lookout = new IntersectionObserver(
+  (entries) => {
+    for (const { target, boundingClientRect } of entries.filter((entry) => entry.isIntersecting)) {
+      lookout.unobserve(target);
+      loaders.get(target)(boundingClientRect);
+    }
+  },
+  { rootMargin: "200px", scrollMargin: "200px" },
+);
+
 function lazyImage(region, options) {
   const onerror = () => image.closest(".frame").replaceChildren(h(".absent", icon("picture"), h("span", "Out of reach")));
-  // An indexed frame is known by its item; only a moment that someone chose needs its time.
-  const src = pictureUrl(region.media, THUMBNAIL_PX, { time_s: region.item_id ? null : region.time_s, ...options });
-  const image = h("img", { loading: "lazy", fetchpriority: "low", alt: "", draggable: "false", onerror, src });
+  const image = h("img", { alt: "", draggable: "false", onerror });
+  const [x1, y1, x2, y2] = options.box ?? [0, 0, ...region.size_wh];
+  loaders.set(image, ({ width, height }) => {
+    const needed = Math.max(width / (x2 - x1), height / (y2 - y1)) * Math.max(x2 - x1, y2 - y1) * devicePixelRatio;
+    const side = SIDES_PX.find((px) => px >= needed) ?? SIDES_PX.at(-1);
+    // An indexed frame is known by its item; only a moment that someone chose needs its time.
+    image.src = pictureUrl(region.media, side, { time_s: region.item_id ? null : region.time_s, ...options });
+  });
+  lookout.observe(image);
   return image;
 }
 

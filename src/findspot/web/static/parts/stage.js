@@ -11,7 +11,7 @@ import { prose } from "./states.js";
 const ZOOM_STEP = 1.6;
 const FRAME_S = 0.04;
 const LONGEST_STEP_S = 0.25; // A slow machine plays slowly instead of leaping.
-const SIDES_PX = [1280, 2048, 4096, 8192];
+const SIDES_PX = [960, 2048, 4096, 8192]; // A playing clip takes the smallest.
 
 /**
  * `prepare(time_s)` may fetch an overlay and give a function, which is called as that frame appears.
@@ -85,8 +85,8 @@ export function stage(media, { time_s, native, prepare, onRest, tools, signal })
   async function showFrame(time) {
     const needed = state.playing ? 0 : Math.max(sheet.clientWidth, sheet.clientHeight) * devicePixelRatio;
     const side = SIDES_PX.find((px) => px >= Math.min(needed, Math.max(width, height))) ?? SIDES_PX.at(-1);
-    const overlay = await prepare?.(time);
-    const blob = await (await request(pictureUrl(media.media, side, { time_s: time }), { signal })).blob();
+    const picture = request(pictureUrl(media.media, side, { time_s: time }), { signal }).then((answer) => answer.blob());
+    const [blob, overlay] = await Promise.all([picture, prepare?.(time)]);
     URL.revokeObjectURL(image.src);
     image.src = URL.createObjectURL(blob);
     await image.decode();

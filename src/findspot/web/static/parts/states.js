@@ -47,7 +47,7 @@ export function dialog(kind, title, ...content) {
   const close = () => node.close();
   const node = h(
     `dialog.${kind}`,
-    { "aria-label": title, onmousedown: (event) => event.target === node && close() },
+    { "aria-label": title, tabindex: -1, onmousedown: (event) => event.target === node && close() },
     h("header", h("h2", title), button("Close", { icon: "close", bare: true, kind: "quiet", onclick: close })),
     h(".body", content),
   );
@@ -58,6 +58,7 @@ export function dialog(kind, title, ...content) {
   });
   document.body.append(node);
   node.showModal();
+  (node.querySelector("[autofocus]") ?? node).focus();
   return node;
 }
 

@@ -5,6 +5,8 @@ import { button, h } from "../dom.js";
 import { bytes } from "../words.js";
 import { pin } from "./states.js";
 
+const chooser = document.querySelector("#file");
+
 async function send(file) {
   if (file.size > server.max_upload_bytes) {
     throw new Error(`${file.name} is ${bytes(file.size)}, over the limit of ${bytes(server.max_upload_bytes)}.`);
@@ -18,8 +20,9 @@ async function send(file) {
 /** Gives the uploaded media, if the person picks a file. */
 export function chooseFile() {
   return new Promise((resolve) => {
-    const input = h("input", { type: "file", onchange: () => resolve(send(input.files[0])) });
-    input.click();
+    chooser.value = "";
+    chooser.onchange = () => resolve(send(chooser.files[0]));
+    chooser.click();
   });
 }
 

@@ -9,9 +9,10 @@ import { stage } from "./stage.js";
 const nameOf = (region, regions) => `${region.media}.${regions.filter((one) => one.media === region.media).indexOf(region)}`;
 
 /** The link that opens one of `regions`. Identical files share an id, so they are told apart by order. */
-export const opening = (region, regions) => ({
-  href: changed({ open: nameOf(region, regions) }),
-});
+export function opening(region, regions) {
+  const address = () => changed({ open: nameOf(region, regions) });
+  return { href: address(), onclick: ({ currentTarget }) => currentTarget.setAttribute("href", address()) };
+}
 
 /** Gives `sync(regions, params)`, which opens, moves or closes the viewer. `actions(region)` adds buttons. */
 export function viewer(signal, actions = () => null) {
@@ -45,7 +46,7 @@ export function viewer(signal, actions = () => null) {
     view.sheet.append(box);
     if (!node) {
       const oncancel = (event) => (event.preventDefault(), leave());
-      node = h("dialog.viewer", { "aria-label": "Picture", oncancel, onmousedown: ({ target }) => target === node && leave() });
+      node = h("dialog.viewer", { "aria-label": "Picture", tabindex: -1, oncancel, onmousedown: ({ target }) => target === node && leave() });
       document.body.append(node);
     }
     fill(
@@ -63,7 +64,6 @@ export function viewer(signal, actions = () => null) {
       ),
     );
     if (!node.open) node.showModal();
-    node.tabIndex = -1;
     node.focus();
   }
 

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { button, fill, h, icon } from "../dom.js";
-import { crop, grid } from "../parts/cards.js";
+import { grid } from "../parts/cards.js";
 import { lessonPanel } from "../parts/lesson.js";
 import { empty, heading } from "../parts/states.js";
 import { bytes } from "../words.js";
@@ -19,10 +19,11 @@ export function origin({ lesson }) {
 }
 
 function detectorCard(detector) {
-  const cover = detector.lesson?.cover;
+  const src = `/api${detectorPath(detector.id)}/cover`;
+  const cover = detector.lesson?.cover ? h("img", { src, alt: "", loading: "lazy" }) : h(".absent", icon("spot"));
   return h(
     ".card",
-    h("a.face", { href: `#${detectorPath(detector.id)}`, "aria-label": `Try ${detector.name}` }, cover ? crop(cover) : h(".frame", h(".absent", icon("spot")))),
+    h("a.face", { href: `#${detectorPath(detector.id)}`, "aria-label": `Try ${detector.name}` }, h(".frame.filled", cover)),
     h(
       ".caption",
       h(".titles", h("strong.name", detector.name), h("span.soft.name", detector.lesson ? origin(detector) : bytes(detector.bytes))),
@@ -46,7 +47,7 @@ export default async function detectors({ signal }) {
     fill(
       lists,
       taught.length ? grid(taught.map(detectorCard), "roomy") : nothing,
-      bundled.length > 0 && [h(".heading", h("h2", "Ready-made")), grid(bundled.map(detectorCard), "roomy")],
+      bundled.length > 0 && [h(".heading", h("h2", "Ready-made")), grid(bundled.map(detectorCard), "roomy.bundled")],
     );
   }
   await load();
