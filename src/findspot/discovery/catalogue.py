@@ -6,7 +6,7 @@ of EGM boxes on FS, which hold less background; and the final regions are connec
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from findspot.discovery.duplicates import layout_signature, scene_labels
 from findspot.discovery.parts import Parts
 from findspot.discovery.recurrence import Recurrence
 from findspot.discovery.saliency import feature_saliency
+from findspot.discovery.threads import map_pictures
 from findspot.discovery.vectors import Whitening, peak_one, unit
 from findspot.progress import Progress, Step
 
@@ -36,13 +37,6 @@ class Salient:
     saliency: np.ndarray
     boxes: np.ndarray
     vectors: np.ndarray
-
-
-def each(pictures: Sequence[Parts], stage: str, progress: Progress) -> Iterator[Parts]:
-    """The pictures in order, reporting progress."""
-    for row in range(len(pictures)):
-        yield pictures[row]
-        progress(Step(stage, row + 1, len(pictures)))
 
 
 def sample_rows(sources: np.ndarray, limit: int) -> np.ndarray:
@@ -71,12 +65,8 @@ class Catalogue:
     def __init__(self, pictures: Sequence[Parts], sources: np.ndarray, progress: Progress) -> None:
         self.whitening = learn_whitening(pictures, sources)
         self.coarse = self.whitening.narrowed(COARSE_WIDTH)
-        signatures, vectors, saliencies = [], [], []
-        for parts in each(pictures, "Finding regions", progress):
-            segments = parts.segments(_SEGMENTS)
-            signatures.append(layout_signature(parts))
-            vectors.append(self.coarse(segments @ parts.vectors).astype(np.float16))
-            saliencies.append(segments @ parts.means(feature_saliency(parts)))
+        regions = map_pictures(self._segments, pictures, "Finding regions", progress)
+        signatures, vectors, saliencies = zip(*regions, strict=True)
         progress(Step("Linking regions", 0, 1))
         self.scenes = scene_labels(np.stack(signatures), sources)
         self._recurrence = Recurrence(
@@ -86,6 +76,12 @@ class Catalogue:
             self.scenes,
         )
         progress(Step("Linking regions", 1, 1))
+
+    def _segments(self, _row: int, parts: Parts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A picture's signature, and the vector and mean FS of each of its segments."""
+        segments = parts.segments(_SEGMENTS)
+        vectors = self.coarse(segments @ parts.vectors).astype(np.float16)
+        return layout_signature(parts), vectors, segments @ parts.means(feature_saliency(parts))
 
     def salient(self, row: int, parts: Parts) -> Salient:
         """The OS and the regions of one picture. Where nothing recurs, the regions come from FS."""

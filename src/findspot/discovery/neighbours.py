@@ -48,8 +48,10 @@ class Neighbours:
         """
         k = min(k, len(self._vectors))
         if self._lists is not None:
-            self._lists.nprobe = probes
-            similarities, ids = self._lists.search(np.ascontiguousarray(queries), k)
+            import faiss
+
+            options = faiss.SearchParametersIVF(nprobe=probes)
+            similarities, ids = self._lists.search(np.ascontiguousarray(queries), k, params=options)
             return np.where(ids < 0, np.float32(-1), similarities), np.maximum(ids, 0).astype(np.int32)
         similarities, ids = np.empty((len(queries), k), np.float32), np.empty((len(queries), k), np.int32)
         step = _BLOCK_FLOATS // max(len(self._vectors), 1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class Parts:
             vectors = np.maximum.reduceat(flat[order], np.searchsorted(labels[order], np.unique(labels)))
         return cls(vectors, labels.reshape(cells.shape[:2]), whole)
 
-    @cached_property
+    @property
     def cells(self) -> np.ndarray:
         """The h x w x c map, each cell holding its part's vector."""
         return self.vectors[self.labels]

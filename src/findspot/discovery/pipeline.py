@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from findspot.discovery.catalogue import each, owners, sample_rows
+from findspot.discovery.catalogue import owners, sample_rows
 from findspot.discovery.duplicates import layout_signature, scene_labels
 from findspot.discovery.egm import detect_regions
 from findspot.discovery.parts import Parts
 from findspot.discovery.pooling import box_means, grids_inside, is_signed, pool_boxes, pool_windows, rmac_grid
 from findspot.discovery.recurrence import Recurrence
 from findspot.discovery.saliency import crow_channel_weights, feature_saliency
+from findspot.discovery.threads import map_pictures
 from findspot.discovery.vectors import Whitening, peak_one, unit
 from findspot.errors import FindspotError
 from findspot.progress import Progress, silent
@@ -43,20 +44,25 @@ def saliency_maps(
     pictures: Sequence[Parts], sources: np.ndarray, whitening: Whitening, progress: Progress = silent
 ) -> Iterator[np.ndarray]:
     """The OS map of each picture, in 0..1. Cells that were merged into one part share one window."""
-    signatures, vectors, saliencies = [], [], []
-    for parts in each(pictures, "Detecting regions", progress):
+
+    def regions(_row: int, parts: Parts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         features = feature_saliency(parts)
         boxes = fs_regions(features)
-        signatures.append(layout_signature(parts))
-        vectors.append(whitening(pool_boxes(parts.cells, boxes)))
-        saliencies.append(box_means(features, boxes))
+        return layout_signature(parts), whitening(pool_boxes(parts.cells, boxes)), box_means(features, boxes)
+
+    signatures, vectors, saliencies = zip(
+        *map_pictures(regions, pictures, "Detecting regions", progress), strict=True
+    )
     scenes = scene_labels(np.stack(signatures), sources)
     recurrence = Recurrence(np.vstack(vectors), np.concatenate(saliencies), owners(vectors), scenes)
-    for scene, parts in zip(scenes, each(pictures, "Mapping object saliency", progress), strict=True):
+
+    def saliency(row: int, parts: Parts) -> np.ndarray:
         windows = whitening(parts.means(pool_windows(parts.cells)))
-        yield peak_one(recurrence.saliency(windows, parts.means(feature_saliency(parts)), scene))[
+        return peak_one(recurrence.saliency(windows, parts.means(feature_saliency(parts)), scenes[row]))[
             parts.labels
         ]
+
+    return map_pictures(saliency, pictures, "Mapping object saliency", progress)
 
 
 def describe(parts: Parts, method: str, boxes: np.ndarray = _WHOLE) -> np.ndarray:
@@ -80,15 +86,16 @@ def describe_all(
 ) -> tuple[np.ndarray, Whitening]:
     """The whitened descriptor of every picture, and the whitening that a query needs."""
     whitening = region_whitening(pictures, sources)
-    if method.startswith("os-"):
-        maps = saliency_maps(pictures, sources, whitening, progress)
-        vectors = (describe(pictures[row], method, os_regions(found)) for row, found in enumerate(maps))
-    else:
-        vectors = (
+    maps = list(saliency_maps(pictures, sources, whitening, progress)) if method.startswith("os-") else None
+
+    def descriptor(row: int, parts: Parts) -> np.ndarray:
+        if maps is not None:
+            return whitening(describe(parts, method, os_regions(maps[row])))
+        return whitening(
             describe(parts, method, fs_regions(feature_saliency(parts)) if method == "fs-egm" else _WHOLE)
-            for parts in each(pictures, "Describing pictures", progress)
         )
-    return np.stack([whitening(vector) for vector in vectors]), whitening
+
+    return np.stack(list(map_pictures(descriptor, pictures, "Describing pictures", progress))), whitening
 
 
 class _CallersMaps(Sequence[Parts]):

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from findspot.discovery.catalogue import Catalogue, each, owners
+from findspot.discovery.catalogue import Catalogue, owners
 from findspot.discovery.graph import Graph, neighbour_count
 from findspot.discovery.objects import group_regions
 from findspot.discovery.parts import Parts
 from findspot.discovery.pipeline import describe_all
+from findspot.discovery.threads import map_pictures
 from findspot.progress import Progress, Step, silent
 from findspot.search.inverted import build_lists, to_codes
 from findspot.search.matching import part_scales
@@ -45,18 +46,21 @@ def _discover(pictures: Sequence[Parts], sources: np.ndarray, progress: Progress
     saliency = np.zeros((len(pictures), MAX_PARTS), np.uint8)
     scales = np.zeros((len(pictures), MAX_PARTS, 2), np.float16)
     descriptors = np.empty((len(pictures), coarse.matrix.shape[1]), np.float32)
-    boxes, regions, codes = [], [], []
-    for row, parts in enumerate(each(pictures, "Finding what recurs", progress)):
+
+    def describe(row: int, parts: Parts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Fills the picture's row of the tables above, and gives its boxes, their vectors and its codes."""
         salient = catalogue.salient(row, parts)
         count = len(parts.vectors)
         saliency[row, :count] = np.rint(255 * salient.saliency)
         scales[row, :count] = part_scales(parts.vectors, whitening)
         descriptors[row] = coarse(salient.vectors[0])
         segments = parts.segments(_LISTED_SEGMENTS) @ parts.vectors
-        codes.append(to_codes(coarse(np.vstack([salient.vectors[1:], segments]))))
-        boxes.append(salient.boxes)
-        regions.append(grouping(salient.vectors))
-    del catalogue
+        codes = to_codes(coarse(np.vstack([salient.vectors[1:], segments])))
+        return salient.boxes, grouping(salient.vectors), codes
+
+    boxes, regions, codes = zip(
+        *map_pictures(describe, pictures, "Finding what recurs", progress), strict=True
+    )
     progress(Step("Grouping objects", 0, 1))
     rows = owners(boxes)
     objects, likeness, scores = group_regions(np.vstack(regions), rows, scenes)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from findspot.discovery.parts import Parts
+from findspot.discovery.threads import one_blas_thread
 from findspot.errors import FindspotError
 from findspot.search.backbone import Backbone
 from findspot.search.query import Query
@@ -29,6 +30,7 @@ class Embedder:
         self.backbone = Backbone(settings, threads=threads)
         self.provider = self.backbone.provider
 
+    @one_blas_thread()
     def _parts(self, image: np.ndarray, long_side_px: int) -> Parts:
         features = self.backbone.features(image, long_side_px)
         return Parts.of(features.cells, features.whole, limit=part_limit(len(features.whole)))

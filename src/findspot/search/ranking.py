@@ -14,6 +14,7 @@ from findspot.discovery.graph import GAMMA, Graph
 from findspot.discovery.neighbours import top_k
 from findspot.discovery.pipeline import describe
 from findspot.discovery.saliency import feature_saliency
+from findspot.discovery.threads import one_blas_thread
 from findspot.discovery.vectors import Whitening, unit
 from findspot.errors import FindspotError
 from findspot.search.inverted import scan_lists
@@ -38,6 +39,7 @@ class Ranking:
     matches: np.ndarray
     _locate: Callable[[int], np.ndarray]
 
+    @one_blas_thread()
     def box(self, position: int) -> Box:
         """Where the object is in the picture at that position, in 0..1."""
         x1, y1, x2, y2 = self._locate(int(self.rows[position])).tolist()
@@ -71,6 +73,7 @@ class Ranker:
         parts = self._pictures[row]
         return Query.of([parts if box is None else parts.cropped(np.array(box, np.float32))])
 
+    @one_blas_thread()
     def rank(
         self, examples: Sequence[Query], rejected: Sequence[Query] = (), *, everything: bool = False
     ) -> Ranking:
