@@ -39,7 +39,8 @@ STOPWATCH = """(selector) => {
         && !document.querySelector("[aria-busy]")
         && [...document.images].every((image) => (image.src && image.complete) || !inWindow(image));
     window.elapsed = new Promise((resolve) => {
-        const look = () => (isDone() ? setTimeout(() => resolve(performance.now() - began)) : requestAnimationFrame(look));
+        const stop = () => resolve(performance.now() - began);
+        const look = () => (isDone() ? setTimeout(stop) : requestAnimationFrame(look));
         requestAnimationFrame(look);
     });
 }"""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,13 +37,14 @@ class Pictures:
         self._index, self._reels = index, Reels()
         self._turns, self._huge_turn = threading.Semaphore(usable_cores() + 1), threading.Semaphore()
         self._remembered = lru_cache(_THUMBNAILS_KEPT)(self._rendered)
+        self._in_use: tuple[Media, np.ndarray] | None = None
 
     def pixels(self, media: Media, time_s: float | None = None, at_least_px: int | None = None) -> np.ndarray:
         """The photo, or the frame at ``time_s``, as RGB uint8."""
         moment = media.moment(time_s)
         with self._turn(media):
             if moment is None:
-                return load_image(media.file, at_least_px=at_least_px)
+                return self._photo(media, at_least_px)
             if time_s is None and media.item_id is not None:  # A thumbnail must not move a playing clip.
                 return self._index.picture(media.item_id)
             return self._reels.frame(media.file, moment)
@@ -51,7 +53,8 @@ class Pictures:
         self, media: Media, side_px: int, *, time_s: float | None, box: Box | None, saliency: Saliency | None
     ) -> bytes:
         """The picture or a ``box`` of it, with a long side of at most ``side_px``."""
-        render = self._remembered if side_px <= _THUMBNAIL_PX and time_s is None else self._rendered
+        is_lasting = time_s is None and not saliency  # Saliency changes with the collection.
+        render = self._remembered if is_lasting and side_px <= _THUMBNAIL_PX else self._rendered
         return render(media, side_px, time_s, box, saliency)
 
     def close(self) -> None:
@@ -64,18 +67,27 @@ class Pictures:
         part = np.reshape(checked_box(box or (0, 0, *media.size_wh), media.size_wh), (2, 2))
         extent = part[1] - part[0]
         scale = min(1, side_px / extent.max())
-        picture = Image.fromarray(self.pixels(media, time_s, int(np.ceil(scale * max(media.size_wh)))))
-        source = (part / media.size_wh * picture.size).ravel().tolist()
         size = np.maximum(np.rint(extent * scale), 1).astype(int).tolist()
-        picture = picture.resize(size, Image.Resampling.BILINEAR, source, reducing_gap=1)
+        picture = _resized(
+            self.pixels(media, time_s, math.ceil(scale * max(media.size_wh))), part / media.size_wh, size
+        )
         if saliency and media.item_id is not None:
-            heat = Image.fromarray(np.float32(getattr(self._index.saliency(media.item_id), saliency)))
-            cells = (part / media.size_wh * heat.size).ravel().tolist()
-            heat = heat.resize(size, Image.Resampling.BICUBIC, cells)
+            cells = np.asarray(getattr(self._index.saliency(media.item_id), saliency), np.float32)
+            heat = _resized(cells, part / media.size_wh, size)
             picture = Image.fromarray(Drawing(np.asarray(picture)).heatmap(np.asarray(heat)).image)
         file = io.BytesIO()
         picture.save(file, "JPEG", quality=85)
         return file.getvalue()
+
+    def _photo(self, media: Media, at_least_px: int | None) -> np.ndarray:
+        """The photo last needed whole is kept, since the next box is likely to be drawn on it too."""
+        in_use = self._in_use
+        if in_use and in_use[0] == media and 2 * (at_least_px or math.inf) > max(media.size_wh):
+            return in_use[1]
+        image = load_image(media.file, at_least_px=at_least_px)
+        if at_least_px is None:
+            self._in_use = media, image
+        return image
 
     @contextmanager
     def _turn(self, media: Media) -> Iterator[None]:
@@ -85,3 +97,12 @@ class Pictures:
                 yield
             except UnreadableFileError as error:
                 raise UnreadableFileError(str(error).replace(str(media.file), media.path)) from error
+
+
+def _resized(values: np.ndarray, part: np.ndarray, size_wh: list[int]) -> Image.Image:
+    """A part of a picture or map, given as two corners from 0 to 1. Only that part is copied."""
+    corners = part * values.shape[1::-1]
+    (left, top), (right, bottom) = np.floor(corners[0]).astype(int), np.ceil(corners[1]).astype(int)
+    source = (corners - (left, top)).ravel().tolist()
+    picture = Image.fromarray(values[top:bottom, left:right])
+    return picture.resize(size_wh, Image.Resampling.BILINEAR, source, reducing_gap=1)

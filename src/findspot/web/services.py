@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import shutil
 import tempfile
 import threading
@@ -37,7 +38,8 @@ class Services:
         for folder in index.path.glob(f"{_SCRATCH}*"):
             _delete_if_abandoned(folder)
         # Beside the index, since the system's temporary folder is often memory and clips are large.
-        self._scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=index.path))
+        parent = index.path if os.access(index.path, os.W_OK) else None
+        self._scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=parent))
         self._lock = FileLock(self._scratch / "lock", thread_local=False)
         self._lock.acquire()
         self._warming = threading.Thread(target=self._warm_up, daemon=True)

@@ -18,7 +18,7 @@ from findspot.spotting.spotter import Spotter
 from findspot.web.answers import Refusal
 
 MODEL, SHEET, COVER, _ABOUT = "model.onnx", "sheet.html", "cover.jpg", "about.json"
-LOWEST_SCORE = 0.05
+LOWEST_SCORE = 0.02
 """Objects are reported from here up, so that the page can move its threshold without asking again."""
 
 

@@ -73,7 +73,7 @@ def picture(
         edges = x1, y1, x2, y2
     jpeg = held.pictures.jpeg(held.library[media], side_px, time_s=time_s, box=edges, saliency=saliency)
     # Another index served at this address would give the same ids to other pictures.
-    caching = "private, max-age=86400" if run == held.run and time_s is None else "no-store"
+    caching = "private, max-age=86400" if run == held.run and time_s is None and not saliency else "no-store"
     return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": caching})
 
 

@@ -61,7 +61,9 @@ async function begin() {
   watchLesson();
   const notices = server.roots
     .filter((root) => !root.reachable)
-    .map((root) => h("p.notice", icon("warning"), `${root.path} is out of reach. Search works, but its pictures cannot be shown.`));
+    .map((root) =>
+      h("p.notice", icon("warning"), `${root.path} is out of reach. Search works, but its pictures cannot be shown.`),
+    );
   fill(document.querySelector("#notices"), notices);
 }
 

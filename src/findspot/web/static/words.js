@@ -1,7 +1,6 @@
 // Numbers and names as people read them.
 
-export const count = (number, one, many = `${one}s`) =>
-  `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 
 export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 

@@ -2,7 +2,12 @@
 
 import { clamp, debounced, fill, h, placed, setStyle } from "../dom.js";
 
-const CORNERS = [[0, 1], [2, 1], [0, 3], [2, 3]]; // Which x and which y of a box each handle holds.
+const CORNERS = [
+  [0, 1],
+  [2, 1],
+  [0, 3],
+  [2, 3],
+]; // Which x and which y of a box each handle holds.
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const SMALLEST_DRAG_PX = 6;
 const KEY_STEP_PX = 6; // On screen, so that zooming in makes it finer.
@@ -19,18 +24,23 @@ export function boxEditor([width, height], { isAdding, onStart, onChange, signal
   const nudged = debounced(() => onChange(boxes, true), 350, signal);
 
   function render() {
-    fill(node, boxes.map((box, place) => h(
-      ".box",
-      {
-        tabindex: 0,
-        role: "application",
-        "aria-label": `Box ${place + 1}. Arrows move it, Shift and arrows resize it, Delete removes it.`,
-        style: placed(box, whole),
-        onfocus: () => choose(place),
-        onkeydown,
-      },
-      CORNERS.map(() => h(".handle")),
-    )));
+    fill(
+      node,
+      boxes.map((box, place) =>
+        h(
+          ".box",
+          {
+            tabindex: 0,
+            role: "application",
+            "aria-label": `Box ${place + 1}. Arrows move it, Shift and arrows resize it, Delete removes it.`,
+            style: placed(box, whole),
+            onfocus: () => choose(place),
+            onkeydown,
+          },
+          CORNERS.map(() => h(".handle")),
+        ),
+      ),
+    );
     choose(chosen);
   }
 

@@ -11,16 +11,28 @@ const PAGE = 120;
 /** `linkTo(item)` gives a card's attributes. `onMove({page, containing})` should lead to a call of `load`. */
 export function browser(linkTo, onMove, signal) {
   const oninput = debounced(() => onMove({ page: 1, containing: input.value }), 250, signal);
-  const input = h("input", { type: "search", placeholder: "Filter by file name", "aria-label": "Filter by file name", "data-key": "/", oninput });
+  const input = h("input", {
+    type: "search",
+    placeholder: "Filter by file name",
+    "aria-label": "Filter by file name",
+    "data-key": "/",
+    oninput,
+  });
   const node = h("div", skeleton());
   let latest;
 
   async function load(wanted) {
     const { page, containing, saliency } = (latest = wanted);
     if (document.activeElement !== input) input.value = containing;
-    const answer = await get("/items", { offset: (page - 1) * PAGE, limit: PAGE, containing }, signal).catch((error) => error);
+    const answer = await get("/items", { offset: (page - 1) * PAGE, limit: PAGE, containing }, signal).catch(
+      (error) => error,
+    );
     if (latest !== wanted) return;
-    if (answer instanceof Error) return void fill(node, failure(answer, () => load(wanted)));
+    if (answer instanceof Error)
+      return void fill(
+        node,
+        failure(answer, () => load(wanted)),
+      );
     const pages = containing ? null : Math.ceil(server.items / PAGE);
     const cards = answer.items.map((item) => card(item, linkTo(item), { saliency }));
     fill(

@@ -30,7 +30,8 @@ const lookout = new IntersectionObserver(
 );
 
 function lazyImage(region, options) {
-  const onerror = () => image.closest(".frame").replaceChildren(h(".absent", icon("picture"), h("span", "Out of reach")));
+  const onerror = () =>
+    image.closest(".frame").replaceChildren(h(".absent", icon("picture"), h("span", "Out of reach")));
   const image = h("img", { alt: "", draggable: "false", onerror });
   const [x1, y1, x2, y2] = options.box ?? [0, 0, ...region.size_wh];
   loaders.set(image, ({ width, height }) => {
@@ -50,7 +51,10 @@ export function crop(region) {
 
 /** The picture with its box. A small object is shown closer. */
 export function thumbnail(region, saliency) {
-  const { box, size_wh: [width, height] } = region;
+  const {
+    box,
+    size_wh: [width, height],
+  } = region;
   if (!box) return h(".frame.filled", lazyImage(region, { saliency }));
   const isSmall = box[2] - box[0] < SMALL_SHARE * width && box[3] - box[1] < SMALL_SHARE * height;
   const part = isSmall ? around(region, 3.5, 4 / 3) : [0, 0, width, height];
@@ -110,7 +114,13 @@ export function pager({ page, pages = null, more = page < pages }, onPage) {
   return h(
     "nav.pager",
     { "aria-label": "Pages" },
-    button("Previous page", { icon: "back", key: "[", bare: true, disabled: page === 1, onclick: () => onPage(page - 1) }),
+    button("Previous page", {
+      icon: "back",
+      key: "[",
+      bare: true,
+      disabled: page === 1,
+      onclick: () => onPage(page - 1),
+    }),
     h("input", { type: "number", min: 1, max: pages, value: page, "aria-label": "Page", onchange }),
     pages && h("span.soft", `of ${count(pages, "page")}`),
     button("Next page", { icon: "next", key: "]", bare: true, disabled: !more, onclick: () => onPage(page + 1) }),
@@ -118,7 +128,17 @@ export function pager({ page, pages = null, more = page < pages }, onPage) {
 }
 
 export function saliencyChoice(value, onChoose) {
-  const node = choice("Saliency", [[null, "Off"], ["object", "Object"], ["feature", "Feature"]], value, onChoose, "s");
+  const node = choice(
+    "Saliency",
+    [
+      [null, "Off"],
+      ["object", "Object"],
+      ["feature", "Feature"],
+    ],
+    value,
+    onChoose,
+    "s",
+  );
   node.title = "Object: what recurs in the collection. Feature: what stands out in the picture. (S)";
   return node;
 }

@@ -2,7 +2,11 @@
 
 import { h, placed, setStyle } from "../dom.js";
 
-const RAMP = [[190, 40, 130], [250, 110, 30], [255, 240, 110]];
+const RAMP = [
+  [190, 40, 130],
+  [250, 110, 30],
+  [255, 240, 110],
+];
 const BELOW = [80, 60, 220];
 const BOX_COLOUR = "#00e5ff";
 const MOST_LABELS = 60;
@@ -16,7 +20,7 @@ function palette(threshold) {
     const along = Math.min(Math.max((score - threshold) / (1.001 - threshold), 0), 0.999) * (RAMP.length - 1);
     const [from, to] = RAMP.slice(Math.floor(along));
     const warm = [...from.map((value, channel) => value + (to[channel] - value) * (along % 1)), 170 + 20 * along];
-    colours.set(score >= threshold ? warm : [...BELOW, (110 * score) / threshold], level * 4);
+    colours.set(score >= threshold ? warm : [...BELOW, Math.min(300 * score, 110)], level * 4);
   }
   return new Uint32Array(colours.buffer);
 }
@@ -50,7 +54,11 @@ export function heatLayer() {
     const across = Math.round(Math.min(node.clientWidth * devicePixelRatio, MOST_BOX_PX));
     const [scale, unit] = [across / width, across / node.clientWidth];
     const pen = Object.assign(boxes, { width: across, height: Math.round(height * scale) }).getContext("2d");
-    Object.assign(pen, { lineWidth: 1.5 * unit, strokeStyle: BOX_COLOUR, font: `600 ${11 * unit}px system-ui, sans-serif` });
+    Object.assign(pen, {
+      lineWidth: 1.5 * unit,
+      strokeStyle: BOX_COLOUR,
+      font: `600 ${11 * unit}px system-ui, sans-serif`,
+    });
     for (const { box, score } of objects) {
       const [x1, y1, x2, y2] = box.map((edge) => edge * scale);
       pen.strokeRect(x1, y1, x2 - x1, y2 - y1);

@@ -4,7 +4,7 @@
 
 import { send } from "../api.js";
 import { button, fill, h } from "../dom.js";
-import { changed, go, route } from "../router.js";
+import { changed, go, href, packed, route } from "../router.js";
 import { count } from "../words.js";
 import { card, grid } from "./cards.js";
 import { empty, failure, skeleton } from "./states.js";
@@ -16,7 +16,12 @@ const MOST = 20 * PAGE;
 export function hitList(signal) {
   const note = h("p.soft", { role: "status" });
   const refine = button("Refine", { icon: "refine", key: "f", disabled: true, onclick: () => run() });
-  const csv = button("Export CSV", { icon: "download", kind: "quiet", title: "Every hit judged to be the object", onclick: save });
+  const csv = button("Export CSV", {
+    icon: "download",
+    kind: "quiet",
+    title: "Every hit judged to be the object",
+    onclick: save,
+  });
   const body = h("div", skeleton());
   const node = h("section.hits", h(".heading", h(".titles", h("h2", "Hits"), note), h(".row", csv, refine)), body);
   const sync = viewer(signal, (hit) => verdictButtons(hit, false));
@@ -26,9 +31,17 @@ export function hitList(signal) {
   let saving = Promise.resolve();
 
   function verdictButtons(hit, bare) {
-    return [["Accept", "check", "a", true], ["Reject", "close", "r", false]].map(([label, icon, key, verdict]) =>
+    return [
+      ["Accept", "check", "a", true],
+      ["Reject", "close", "r", false],
+    ].map(([label, icon, key, verdict]) =>
       button(label, {
-        icon, key, bare, kind: label.toLowerCase(), tabindex: bare ? -1 : null, "data-item": hit.item_id,
+        icon,
+        key,
+        bare,
+        kind: label.toLowerCase(),
+        tabindex: bare ? -1 : null,
+        "data-item": hit.item_id,
         "aria-pressed": String(verdicts.get(hit.item_id) === verdict),
         onclick: () => judge(hit, verdicts.get(hit.item_id) === verdict ? null : verdict),
       }),
@@ -43,7 +56,10 @@ export function hitList(signal) {
   }
 
   async function judge({ item_id, box, start_s, end_s }, accepted) {
-    const [before, verdict] = [verdicts.get(item_id), { query: answer.query, item_id, box, accepted, span_s: [start_s, end_s] }];
+    const [before, verdict] = [
+      verdicts.get(item_id),
+      { query: answer.query, item_id, box, accepted, span_s: [start_s, end_s] },
+    ];
     mark(item_id, accepted);
     refine.disabled = false;
     refine.classList.add("primary");
@@ -73,10 +89,12 @@ export function hitList(signal) {
     ]);
     const [matches, isCut] = [hits.filter((hit) => hit.match).length, hits.length === top];
     const found = matches ? count(matches, "match", "matches") : "No clear match";
-    const rest = matches < hits.length ? ` · dashed boxes are the next best` : "";
+    const rest = matches < hits.length ? " · dashed boxes are the next best" : "";
     note.textContent = `${isCut && matches === top ? "At least " : ""}${found} in ${Math.round(elapsed_ms)} ms${rest}`;
     const more = () => go(changed({ top: top + PAGE }), { replace: true });
-    const spurned = rejected.map((region) => card(region, {}, { extras: verdictButtons(region, true) }));
+    const spurned = rejected.map((region) =>
+      card(region, { href: href("/search", { e: packed(region) }) }, { extras: verdictButtons(region, true) }),
+    );
     fill(
       body,
       hits.length ? grid(hits.map(hitCard)) : empty("search", "No hits", "The index holds nothing to compare with."),

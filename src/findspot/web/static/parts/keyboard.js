@@ -33,8 +33,16 @@ const SHORTCUTS = {
 };
 
 export function showKeys() {
-  const line = ([keys, action]) => [h("dt", action), h("dd", keys.split(" ").map((key) => h("kbd", key)))];
-  const groups = Object.entries(SHORTCUTS).map(([name, lines]) => h("section", h("h3", name), h("dl", lines.map(line))));
+  const line = ([keys, action]) => [
+    h("dt", action),
+    h(
+      "dd",
+      keys.split(" ").map((key) => h("kbd", key)),
+    ),
+  ];
+  const groups = Object.entries(SHORTCUTS).map(([name, lines]) =>
+    h("section", h("h3", name), h("dl", lines.map(line))),
+  );
   dialog("keys", "Keyboard shortcuts", groups);
 }
 

@@ -51,8 +51,12 @@ function stepLine(step, isCurrent) {
   return h(
     "li",
     h("span.stage-name", isCurrent ? icon("next") : icon("check"), sentence(step.stage)),
-    h("progress", { "aria-label": step.stage, max: step.total || 1, value: isCurrent ? (step.total ? step.done : null) : step.total || 1 }),
-    h("span.soft.name", [amount, step.note].filter(Boolean).join(" · ")),
+    h("progress", {
+      "aria-label": step.stage,
+      max: step.total || 1,
+      value: isCurrent ? (step.total ? step.done : null) : step.total || 1,
+    }),
+    h("span.soft", [amount, step.note].filter(Boolean).join(" · ")),
   );
 }
 
@@ -67,13 +71,31 @@ export function lessonPanel(signal, onEnd) {
     const name = lesson.name ?? "a new detector";
     const tryIt = () => stop().then(go.bind(null, `#/detectors/${lesson.detector}`, {}));
     const [title, text, ...actions] = {
-      running: [`Teaching ${name}`, ["Running for ", elapsed, ". It carries on while you use the rest of the page."], button("Cancel", { onclick: stop })],
-      done: [`Taught ${name}`, ["It took ", elapsed, "."], button("Try it", { icon: "spot", kind: "primary", onclick: tryIt }), dismiss()],
+      running: [
+        `Teaching ${name}`,
+        ["Running for ", elapsed, ". It carries on while you use the rest of the page."],
+        button("Cancel", { onclick: stop }),
+      ],
+      done: [
+        `Taught ${name}`,
+        ["It took ", elapsed, "."],
+        button("Try it", { icon: "spot", kind: "primary", onclick: tryIt }),
+        dismiss(),
+      ],
       failed: [`Could not teach ${name}`, prose(sentence(lesson.error ?? "")), dismiss()],
       cancelled: [`Stopped teaching ${name}`, "Nothing was saved.", dismiss()],
     }[lesson.status];
-    const words = h(".titles", { role: lesson.status === "failed" ? "alert" : null }, h("h2", title), h("p.soft", text));
-    fill(node, crop(lesson.cover), h(".story", h(".heading", words, h(".row", actions)), lesson.status === "running" && steps));
+    const words = h(
+      ".titles",
+      { role: lesson.status === "failed" ? "alert" : null },
+      h("h2", title),
+      h("p.soft", text),
+    );
+    fill(
+      node,
+      crop(lesson.cover),
+      h(".story", h(".heading", words, h(".row", actions)), lesson.status === "running" && steps),
+    );
   }
 
   // Only the figures are redrawn while it runs, so that Cancel keeps its focus.
@@ -84,7 +106,10 @@ export function lessonPanel(signal, onEnd) {
     node.dataset.status = lesson.status;
     elapsed.textContent = clock(lesson.elapsed_s, 0);
     const list = lesson.steps.length ? lesson.steps : [{ stage: "Starting" }];
-    fill(steps, list.map((step) => stepLine(step, step === list.at(-1) || step.done < step.total)));
+    fill(
+      steps,
+      list.map((step) => stepLine(step, step === list.at(-1) || step.done < step.total)),
+    );
   }
 
   news.addEventListener("change", (event) => (render(), event.detail && onEnd()), { signal });

@@ -18,7 +18,12 @@ export function signIn(onDone) {
     }
   }
   const form = h("form.row", { onsubmit }, token, button("Sign in", { kind: "primary", type: "submit" }));
-  const node = empty("lock", "This collection is private", "Enter the token that `findspot serve` was started with.", form);
+  const node = empty(
+    "lock",
+    "This collection is private",
+    "Enter the token that `findspot serve` was started with.",
+    form,
+  );
   node.append(verdict);
   return node;
 }

@@ -28,10 +28,19 @@ export function stage(media, { time_s, native, prepare, onRest, tools, signal })
   const problem = h(".problem", { role: "alert", hidden: true });
   const video = isClip && native ? nativePlayer() : null;
 
-  const play = button("Play", { icon: "play", key: "p", bare: true, kind: "quiet", onclick: () => setPlaying(!state.playing) });
+  const play = button("Play", {
+    icon: "play",
+    key: "p",
+    bare: true,
+    kind: "quiet",
+    onclick: () => setPlaying(!state.playing),
+  });
   const shownTime = h("output.clock");
   const scrubber = h("input", {
-    type: "range", max: media.duration_s ?? 3600, step: FRAME_S, "aria-label": "Time",
+    type: "range",
+    max: media.duration_s ?? 3600,
+    step: FRAME_S,
+    "aria-label": "Time",
     oninput: () => seek(Number(scrubber.value)),
   });
   const zoomButton = (label, symbol, key, factor) =>
@@ -39,12 +48,22 @@ export function stage(media, { time_s, native, prepare, onRest, tools, signal })
   const bar = h(
     ".bar",
     isClip ? [play, scrubber, shownTime] : h("span.clock", `${width} × ${height}`),
-    h(".row", zoomButton("Zoom out", "minus", "-", 1 / ZOOM_STEP), zoomButton("Zoom in", "plus", "+", ZOOM_STEP), tools),
+    h(
+      ".row",
+      zoomButton("Zoom out", "minus", "-", 1 / ZOOM_STEP),
+      zoomButton("Zoom in", "plus", "+", ZOOM_STEP),
+      tools,
+    ),
   );
   const node = h(".stage", { "aria-busy": "true" }, viewport, problem, bar);
 
   function nativePlayer() {
-    const player = h("video", { preload: "metadata", playsinline: true, hidden: true, src: `/api${mediaPath(media.media)}/video` });
+    const player = h("video", {
+      preload: "metadata",
+      playsinline: true,
+      hidden: true,
+      src: `/api${mediaPath(media.media)}/video`,
+    });
     player.muted = true;
     player.currentTime = state.time;
     player.onplaying = () => (player.hidden = !state.playing);
@@ -85,7 +104,9 @@ export function stage(media, { time_s, native, prepare, onRest, tools, signal })
   async function showFrame(time) {
     const needed = state.playing ? 0 : Math.max(sheet.clientWidth, sheet.clientHeight) * devicePixelRatio;
     const side = SIDES_PX.find((px) => px >= Math.min(needed, Math.max(width, height))) ?? SIDES_PX.at(-1);
-    const picture = request(pictureUrl(media.media, side, { time_s: time }), { signal }).then((answer) => answer.blob());
+    const picture = request(pictureUrl(media.media, side, { time_s: time }), { signal }).then((answer) =>
+      answer.blob(),
+    );
     const [blob, overlay] = await Promise.all([picture, prepare?.(time)]);
     URL.revokeObjectURL(image.src);
     image.src = URL.createObjectURL(blob);
@@ -137,11 +158,15 @@ export function stage(media, { time_s, native, prepare, onRest, tools, signal })
     viewport.scrollBy(after.x + (x - before.x) * grown - x, after.y + (y - before.y) * grown - y);
   }
 
-  viewport.addEventListener("wheel", (event) => {
-    if (!event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    zoomBy(Math.exp(-clamp(event.deltaY, -30, 30) / 100), event.clientX, event.clientY);
-  }, { passive: false });
+  viewport.addEventListener(
+    "wheel",
+    (event) => {
+      if (!event.ctrlKey && !event.metaKey) return;
+      event.preventDefault();
+      zoomBy(Math.exp(-clamp(event.deltaY, -30, 30) / 100), event.clientX, event.clientY);
+    },
+    { passive: false },
+  );
 
   // Called once the stage is laid out, and again whenever it grows past the picture that it holds.
   let largest = 0;

@@ -21,7 +21,11 @@ export function failure(error, retry) {
 }
 
 export function skeleton() {
-  return h(".grid.skeleton", { "aria-label": "Loading", "aria-busy": "true" }, Array.from({ length: 15 }, () => h(".card")));
+  return h(
+    ".grid.skeleton",
+    { "aria-label": "Loading", "aria-busy": "true" },
+    Array.from({ length: 15 }, () => h(".card")),
+  );
 }
 
 export function heading(title, note, ...actions) {

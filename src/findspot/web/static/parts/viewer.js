@@ -6,7 +6,8 @@ import { changed, go, href, packed } from "../router.js";
 import { baseName, when } from "../words.js";
 import { stage } from "./stage.js";
 
-const nameOf = (region, regions) => `${region.media}.${regions.filter((one) => one.media === region.media).indexOf(region)}`;
+const nameOf = (region, regions) =>
+  `${region.media}.${regions.filter((one) => one.media === region.media).indexOf(region)}`;
 
 /** The link that opens one of `regions`. Identical files share an id, so they are told apart by order. */
 export function opening(region, regions) {
@@ -38,29 +39,55 @@ export function viewer(signal, actions = () => null) {
     const place = regions.indexOf(region);
     const move = (label, symbol, key, to) =>
       button(label, {
-        icon: symbol, bare: true, title: label, "data-key": key, disabled: !to,
+        icon: symbol,
+        bare: true,
+        title: label,
+        "data-key": key,
+        disabled: !to,
         onclick: () => go(opening(to, regions).href, { replace: true }),
       });
     const box = h(".box", { style: placed(region.box, [0, 0, ...media.size_wh]) });
-    const view = stage(media, { native: true, signal: mine, prepare: (time) => () => (box.hidden = time !== media.time_s) });
+    const view = stage(media, {
+      native: true,
+      signal: mine,
+      prepare: (time) => () => (box.hidden = time !== media.time_s),
+    });
     view.sheet.append(box);
     if (!node) {
       const oncancel = (event) => (event.preventDefault(), leave());
-      node = h("dialog.viewer", { "aria-label": "Picture", tabindex: -1, oncancel, onmousedown: ({ target }) => target === node && leave() });
+      node = h("dialog.viewer", {
+        "aria-label": "Picture",
+        tabindex: -1,
+        oncancel,
+        onmousedown: ({ target }) => target === node && leave(),
+      });
       document.body.append(node);
     }
     fill(
       node,
       h(
         "header",
-        h(".titles", h("h2.name", baseName(region.path)), h("p.soft.name", [when(region), `${region.root}/${region.path}`].filter(Boolean).join(" · "))),
+        h(
+          ".titles",
+          h("h2.name", baseName(region.path)),
+          h("p.soft.name", [when(region), `${region.root}/${region.path}`].filter(Boolean).join(" · ")),
+        ),
         button("Close", { icon: "close", bare: true, kind: "quiet", onclick: leave }),
       ),
       view.node,
       h(
         "footer",
-        h(".row", move("Previous", "back", "arrowleft", regions[place - 1]), h("span.soft", `${place + 1} of ${regions.length}`), move("Next", "next", "arrowright", regions[place + 1])),
-        h(".row", actions(region), button("Search from this", { icon: "search", href: href("/search", { e: packed(region) }) })),
+        h(
+          ".row",
+          move("Previous", "back", "arrowleft", regions[place - 1]),
+          h("span.soft", `${place + 1} of ${regions.length}`),
+          move("Next", "next", "arrowright", regions[place + 1]),
+        ),
+        h(
+          ".row",
+          actions(region),
+          button("Search from this", { icon: "search", href: href("/search", { e: packed(region) }) }),
+        ),
       ),
     );
     if (!node.open) node.showModal();
@@ -70,7 +97,8 @@ export function viewer(signal, actions = () => null) {
   signal.addEventListener("abort", close);
   return (regions, params) => {
     const wanted = params.get("open");
-    const region = wanted && regions.find((one) => wanted.startsWith(`${one.media}.`) && nameOf(one, regions) === wanted);
+    const region =
+      wanted && regions.find((one) => wanted.startsWith(`${one.media}.`) && nameOf(one, regions) === wanted);
     if (!region) close();
     else if (region !== shown) open(region, regions);
   };

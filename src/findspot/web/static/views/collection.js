@@ -8,7 +8,11 @@ import { heading } from "../parts/states.js";
 import { changed, go, href, packed, pageOf } from "../router.js";
 import { count } from "../words.js";
 
-const placeIn = (params) => ({ page: pageOf(params), containing: params.get("containing") ?? "", saliency: params.get("saliency") });
+const placeIn = (params) => ({
+  page: pageOf(params),
+  containing: params.get("containing") ?? "",
+  saliency: params.get("saliency"),
+});
 
 export default async function collection({ params, signal }) {
   let shown = placeIn(params);
@@ -26,6 +30,10 @@ export default async function collection({ params, signal }) {
   }
 
   const saliency = saliencyChoice(shown.saliency, (kind) => go(changed({ saliency: kind }), { replace: true }));
-  const note = `${count(server.items, "picture")}. Choose one to search from.`;
-  return { title: "Collection", node: h("div", heading("Collection", note, items.filter, saliency), items.node), update };
+  const note = `${count(server.items, "picture")}. Pick one to search.`;
+  return {
+    title: "Collection",
+    node: h("div", heading("Collection", note, items.filter, saliency), items.node),
+    update,
+  };
 }

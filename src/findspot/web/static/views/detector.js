@@ -31,7 +31,11 @@ function confirmDeletion(detector) {
     "confirm",
     "Delete this detector?",
     h("p", `${detector.name} and its model-made labels will be deleted. Copies that you downloaded are not affected.`),
-    h(".row", button("Keep it", { autofocus: true, onclick: () => box.close() }), button("Delete", { kind: "danger", onclick: remove })),
+    h(
+      ".row",
+      button("Keep it", { autofocus: true, onclick: () => box.close() }),
+      button("Delete", { kind: "danger", onclick: remove }),
+    ),
   );
 }
 
@@ -45,7 +49,10 @@ function facts(detector) {
       "dl.facts",
       [h("dt", "Model-labelled boxes"), h("dd", objects.toLocaleString("en"))],
       [h("dt", "Pictures"), h("dd", pictures.toLocaleString("en"))],
-      agreement != null && [h("dt", { title: "F1 against model-made labels that it did not train on" }, "Agreement with them"), h("dd", agreement.toFixed(2))],
+      agreement != null && [
+        h("dt", { title: "F1 against model-made labels that it did not train on" }, "Agreement with them"),
+        h("dd", agreement.toFixed(2)),
+      ],
     ),
     h("a.link", sheet, "See what it learnt from"),
   );
@@ -66,7 +73,9 @@ function trial(detector, media, params, signal) {
     shown.value = level.toFixed(2);
     reset.hidden = threshold === null;
     const isCountable = spots.classes.some((one) => one.kind === "object");
-    found.value = isCountable ? `${objects.length.toLocaleString("en")} found` : count(spots.classes.length, "area class", "area classes");
+    found.value = isCountable
+      ? `${objects.length.toLocaleString("en")} found`
+      : count(spots.classes.length, "area class", "area classes");
   }
 
   function setThreshold(value) {
@@ -75,24 +84,39 @@ function trial(detector, media, params, signal) {
   }
 
   const slider = h("input", {
-    type: "range", max: 0.99, step: 0.01, disabled: true, "aria-label": "Threshold", "data-key": "t",
+    type: "range",
+    max: 0.99,
+    step: 0.01,
+    disabled: true,
+    "aria-label": "Threshold",
+    "data-key": "t",
     oninput: () => setThreshold(Number(slider.value)),
     onchange: () => note({ threshold }),
   });
-  const reset = h("button.link", { hidden: true, onclick: () => (setThreshold(null), note({ threshold })) }, "Use the model’s own");
+  const reset = h(
+    "button.link",
+    { hidden: true, onclick: () => (setThreshold(null), note({ threshold })) },
+    "Use the model’s own",
+  );
   const view = stage(media, {
     time_s: media.start_s,
     signal,
     onRest: (time_s) => time_s !== media.start_s && note({ at: packed({ media: media.media, time_s }) }),
     async prepare(time_s) {
       if (spots?.time_s === time_s) return;
-      const fresh = await decoded(await get(`${detectorPath(detector.id)}/spot`, { media: media.media, time_s }, signal));
+      const fresh = await decoded(
+        await get(`${detectorPath(detector.id)}/spot`, { media: media.media, time_s }, signal),
+      );
       return () => ((spots = fresh), paint());
     },
   });
   view.sheet.append(layer.node);
   const showing = (label, canvas) =>
-    h("label.check", h("input", { type: "checkbox", checked: true, onchange: ({ target }) => (canvas.hidden = !target.checked) }), label);
+    h(
+      "label.check",
+      h("input", { type: "checkbox", checked: true, onchange: ({ target }) => (canvas.hidden = !target.checked) }),
+      label,
+    );
   const controls = h(
     "section",
     found,
@@ -115,7 +139,8 @@ export default async function detector({ id, params, signal }) {
     heading(
       found.name,
       `${origin(found)} · ${bytes(found.bytes)}`,
-      found.lesson && button("Delete", { icon: "bin", bare: true, kind: "quiet", onclick: () => confirmDeletion(found) }),
+      found.lesson &&
+        button("Delete", { icon: "bin", bare: true, kind: "quiet", onclick: () => confirmDeletion(found) }),
       downloadButton(found, { kind: "primary", key: "d" }),
     ),
     h(
@@ -124,9 +149,18 @@ export default async function detector({ id, params, signal }) {
       h(
         "aside.panel",
         shown?.controls,
-        h("section", h("h3", "Picture"), media && h("p.soft.name", { title: media.path }, baseName(media.path)), choose),
+        h(
+          "section",
+          h("h3", "Picture"),
+          media && h("p.soft.name", { title: media.path }, baseName(media.path)),
+          choose,
+        ),
         found.lesson?.objects != null && facts(found),
-        h("section", h("h3", "Run it anywhere"), h("code.command", `findspot spot ${found.lesson ? found.file_name : found.id} video.mp4`)),
+        h(
+          "section",
+          h("h3", "Run it anywhere"),
+          h("code.command", `findspot spot ${found.lesson ? found.file_name : found.id} video.mp4`),
+        ),
       ),
     ),
   );

@@ -10,7 +10,12 @@ import { bytes } from "../words.js";
 export const detectorPath = (id) => `/detectors/${encodeURIComponent(id)}`;
 
 export const downloadButton = (detector, options) =>
-  button("Download model", { icon: "download", href: `/api${detectorPath(detector.id)}/model`, download: detector.file_name, ...options });
+  button("Download model", {
+    icon: "download",
+    href: `/api${detectorPath(detector.id)}/model`,
+    download: detector.file_name,
+    ...options,
+  });
 
 export function origin({ lesson }) {
   if (!lesson) return "Comes with findspot";
@@ -23,10 +28,18 @@ function detectorCard(detector) {
   const cover = detector.lesson?.cover ? h("img", { src, alt: "", loading: "lazy" }) : h(".absent", icon("spot"));
   return h(
     ".card",
-    h("a.face", { href: `#${detectorPath(detector.id)}`, "aria-label": `Try ${detector.name}` }, h(".frame.filled", cover)),
+    h(
+      "a.face",
+      { href: `#${detectorPath(detector.id)}`, "aria-label": `Try ${detector.name}` },
+      h(".frame.filled", cover),
+    ),
     h(
       ".caption",
-      h(".titles", h("strong.name", detector.name), h("span.soft.name", detector.lesson ? origin(detector) : bytes(detector.bytes))),
+      h(
+        ".titles",
+        h("strong.name", detector.name),
+        h("span.soft.name", detector.lesson ? origin(detector) : bytes(detector.bytes)),
+      ),
       downloadButton(detector, { bare: true, kind: "quiet", tabindex: -1, key: "d" }),
     ),
   );

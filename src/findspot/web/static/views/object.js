@@ -38,7 +38,15 @@ export default async function object({ id, params, signal }) {
     showMembers(saliency);
   }
 
-  const name = h("input.title", { value: found.name, placeholder: "Name this object", "aria-label": "Name", maxlength: 200, "data-key": "n", onchange: rename, onkeydown });
+  const name = h("input.title", {
+    value: found.name,
+    placeholder: "Name this object",
+    "aria-label": "Name",
+    maxlength: 200,
+    "data-key": "n",
+    onchange: rename,
+    onkeydown,
+  });
   const node = h(
     "div",
     h("a.crumb", { href: "#/objects" }, icon("back"), "Objects"),

@@ -13,7 +13,10 @@ function objectCard(object) {
   const name = h(object.name ? "strong.name" : "span.name", objectName(object));
   const caption = h(".caption", name, h("span.soft", `${object.count.toLocaleString("en")}×`));
   const label = `${objectName(object)}, ${count(object.count, "appearance")}`;
-  return h(".card", h("a.face", { href: `#/objects/${object.id}`, "aria-label": label, title: label }, mosaic(object), caption));
+  return h(
+    ".card",
+    h("a.face", { href: `#/objects/${object.id}`, "aria-label": label, title: label }, mosaic(object), caption),
+  );
 }
 
 export default async function objects({ params, signal }) {

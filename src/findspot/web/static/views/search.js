@@ -16,7 +16,10 @@ import { baseName, count, objectName } from "../words.js";
 const startFrom = (media) => go(href("/search", { at: packed(media) }));
 
 function placeIn(params) {
-  const examples = params.getAll("e").map(unpacked).filter((example) => example.box);
+  const examples = params
+    .getAll("e")
+    .map(unpacked)
+    .filter((example) => example.box);
   const at = params.has("at") ? unpacked(params.get("at")) : examples.at(-1);
   return { examples, at: at && { ...at, box: null } };
 }
@@ -44,7 +47,10 @@ async function byObject(params, signal) {
     h(
       ".story",
       h("h1.name", objectName(object)),
-      h("p.soft", "Accept the right hits and reject the wrong ones. Your verdicts sharpen this search, and any detector taught from it."),
+      h(
+        "p.soft",
+        "Accept the right hits and reject the wrong ones. Your verdicts sharpen this search, and any detector taught from it.",
+      ),
       teachButton(() => subject),
     ),
   );
@@ -65,7 +71,11 @@ async function byExample(params, signal) {
   const toggle = (node) => (node.ariaPressed = String(node.ariaPressed !== "true"));
 
   const enlarge = button("Enlarge", {
-    icon: "enlarge", key: "e", bare: true, kind: "quiet", "aria-pressed": "false",
+    icon: "enlarge",
+    key: "e",
+    bare: true,
+    kind: "quiet",
+    "aria-pressed": "false",
     onclick: () => node.classList.toggle("enlarged", toggle(enlarge) === "true"),
   });
   const view = stage(media, {
@@ -76,7 +86,9 @@ async function byExample(params, signal) {
     onRest: () => isHere(at) || move(here(), examples, { replace: true }),
   });
   const several = button("Several boxes", {
-    icon: "plus", "aria-pressed": "false", title: "Each drag adds a box, as it does with Shift",
+    icon: "plus",
+    "aria-pressed": "false",
+    title: "Each drag adds a box, as it does with Shift",
     onclick: () => toggle(several),
   });
   const editor = boxEditor(media.size_wh, {
@@ -94,7 +106,11 @@ async function byExample(params, signal) {
     const remove = () => move(here(), examples.toSpliced(place, 1));
     return h(
       "li",
-      h("button.face", { "aria-label": `Show box ${place + 1}`, onclick: () => move(example, examples) }, crop({ ...example, size_wh: known.get(example.media).size_wh })),
+      h(
+        "button.face",
+        { "aria-label": `Show box ${place + 1}`, onclick: () => move(example, examples) },
+        crop({ ...example, size_wh: known.get(example.media).size_wh }),
+      ),
       button(`Remove box ${place + 1}`, { icon: "close", bare: true, onclick: remove }),
     );
   }
@@ -102,11 +118,19 @@ async function byExample(params, signal) {
   const [hits, hint, chips] = [hitList(signal), h("p.soft"), h("ul.chips")];
   const name = h("input", { placeholder: "Name it", "aria-label": "Name of the detector", maxlength: 200 });
   const teach = teachButton(() => ({ ...subject(), name: name.value }));
-  const another = button("Another picture", { icon: "picture", title: "Add a box from another picture", onclick: () => pick().then((other) => move(other, examples)) });
+  const another = button("Another picture", {
+    icon: "picture",
+    title: "Add a box from another picture",
+    onclick: () => pick().then((other) => move(other, examples)),
+  });
   const newBox = button("New box", { icon: "spot", key: "n", onclick: editor.add });
   const panel = h(
     "aside.panel",
-    h(".heading", h(".titles", h("h1.name", { title: media.path }, baseName(media.path))), button("Change", { kind: "quiet", key: "c", onclick: () => pick().then(startFrom) })),
+    h(
+      ".heading",
+      h(".titles", h("h1.name", { title: media.path }, baseName(media.path))),
+      button("Change", { kind: "quiet", key: "c", onclick: () => pick().then(startFrom) }),
+    ),
     view.node,
     h(".story", hint, chips, h(".row.small", newBox, several, another)),
     h(".row.teach", name, teach),
