@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from findspot.boxes import Box
 from findspot.errors import FindspotError
-from findspot.search.identity import same_place
+from findspot.search.identity import same_region
 from findspot.search.results import DiscoveredObject, Item, Region
 from findspot.search.roots import has_vanished, is_present
 from findspot.search.store import Store, folded, from_blob, to_blob
@@ -172,7 +172,7 @@ def _is_claimed(store: Store, region: Region, object_id: int) -> bool:
         region.item_id,
         object_id,
     )
-    return any(same_place(region.box, box) for box in boxes)
+    return any(same_region(region.box, box) for box in boxes)
 
 
 def _joined_in_time(regions: list[Region]) -> list[Region]:
