@@ -11,7 +11,7 @@ from findspot.spotting.metadata import ModelInfo
 from findspot.spotting.model import Maps
 
 _DY, _DX = (steps.ravel() for steps in np.mgrid[-1:2, -1:2])
-_SAME_OBJECT = 0.3
+_SAME_OBJECT = 0.25
 """Peaks nearer than this share of a box's width and height belong to one object."""
 
 

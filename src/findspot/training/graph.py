@@ -159,7 +159,7 @@ class Graph:
                 np.abs(kernel).max((1, 2, 3)) / _WEIGHT_LIMIT, (np.abs(offsets) + 1e-6) / x.scale / 2**24
             )
             bias_steps = steps * np.float32(x.scale)
-            integers = np.rint(kernel / steps[:, None, None, None]).astype(np.int8)
+            integers = _rounded(kernel / steps[:, None, None, None])
             parameters = [
                 self._node("DequantizeLinear", integers, steps, np.zeros(len(steps), np.int8), axis=0),
                 self._node(
@@ -222,3 +222,15 @@ def _folded(block: Block) -> tuple[Tensor, Tensor]:
     return nn.utils.fuse_conv_bn_weights(
         block.conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
     )
+
+
+def _rounded(kernel: np.ndarray) -> np.ndarray:
+    """Round to int8 so that each spatial kernel keeps its sum, by rounding its most borderline weights the other way.
+
+    Neighbouring cells are alike, so errors that cancel within a kernel hardly reach the output.
+    """
+    exact = kernel.reshape(*kernel.shape[:2], -1)
+    floors = np.floor(exact)
+    place = np.argsort(np.argsort(floors - exact, axis=2), axis=2)
+    raised = place < np.rint((exact - floors).sum(2, keepdims=True))
+    return (floors + raised).clip(-_WEIGHT_LIMIT, _WEIGHT_LIMIT).astype(np.int8).reshape(kernel.shape)

@@ -34,7 +34,7 @@ class Mix:
     centred: bool = False
     on_objects: float = 0.55
     on_mistakes: float = 0.25
-    zoom: float = 0.35
+    zoom: float = 0.5
     stretch: float = 0.12
     pasted: float = 0.5
 

@@ -27,7 +27,7 @@ class Recipe:
 
 
 _RECIPES = {
-    ("fast", "default"): Recipe(3000, 32, "focal", "muon", 0.02, 1e-4),
+    ("fast", "default"): Recipe(5000, 32, "focal", "muon", 0.02, 1e-4),
     ("fast", "accurate"): Recipe(2000, 16, "focal", "adam", 1e-3, 1e-5),
     ("paper", "default"): Recipe(1500, 64, "softmax", "adam", 3e-4, 0.01),
 }
