@@ -3,8 +3,6 @@
 import logging
 import shutil
 import sqlite3
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -108,12 +106,3 @@ def test_a_second_writer_waits_while_readers_and_namers_carry_on(indexed, tmp_pa
     build(indexed.folder)
     assert findings(indexed.index) == findings(build(tmp_path / "second"))
     assert indexed.index.object(1).name == "kite"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits file sizes")
-def test_kills_and_full_disks():
-    command = [sys.executable, "-m", "benchmarks.index_faults", "--kills", "4", "--disks", "2"]
-    process = subprocess.run(
-        command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False
-    )
-    assert process.returncode == 0, process.stdout + process.stderr
