@@ -19,9 +19,14 @@ const SMALLEST_PX = 4;
  */
 export function boxEditor([width, height], { isAdding, onStart, onChange, signal }) {
   const whole = [0, 0, width, height];
-  let [boxes, chosen, drag] = [[], -1, null];
+  let [boxes, chosen, drag, isNudging] = [[], -1, null, false];
   const node = h(".editor", { onpointerdown, onpointermove, onpointerup, onpointercancel });
-  const nudged = debounced(() => onChange(boxes, true), 350, signal);
+  const nudged = debounced(() => isNudging && report(true), 350, signal);
+
+  function report(isNudge) {
+    isNudging = false;
+    onChange(boxes, isNudge);
+  }
 
   function render() {
     fill(
@@ -99,7 +104,7 @@ export function boxEditor([width, height], { isAdding, onStart, onChange, signal
     if (Math.min(x2 - x1, y2 - y1) < SMALLEST_PX) return onpointercancel();
     drag = null;
     node.children[chosen].focus({ preventScroll: true });
-    onChange(boxes, false);
+    report(false);
   }
 
   function onpointercancel() {
@@ -111,7 +116,7 @@ export function boxEditor([width, height], { isAdding, onStart, onChange, signal
   function onkeydown(event) {
     if (event.key === "Delete" || event.key === "Backspace") {
       show(boxes.toSpliced(chosen, 1));
-      onChange(boxes, false);
+      report(false);
     } else if (ARROWS[event.key] && !event.altKey && !event.metaKey) {
       const step = Math.max(1, Math.round((KEY_STEP_PX * width) / node.clientWidth));
       const [dx, dy] = ARROWS[event.key].map((sign) => sign * step);
@@ -119,6 +124,7 @@ export function boxEditor([width, height], { isAdding, onStart, onChange, signal
       const resized = [x1, y1, Math.max(x2 + dx, x1 + SMALLEST_PX), Math.max(y2 + dy, y1 + SMALLEST_PX)];
       reshape(event.shiftKey ? resized : shifted(boxes[chosen], dx, dy));
       event.target.scrollIntoView({ block: "nearest", inline: "nearest" });
+      isNudging = true;
       nudged();
     } else return;
     event.preventDefault();
@@ -131,7 +137,7 @@ export function boxEditor([width, height], { isAdding, onStart, onChange, signal
     const box = shifted([x1, y1, x2, y2], (width - x1 - x2) / 2, (height - y1 - y2) / 2);
     show([...boxes, box.map(Math.round)]);
     node.children[chosen].focus();
-    onChange(boxes, false);
+    report(false);
   }
 
   function show(given) {
@@ -140,5 +146,6 @@ export function boxEditor([width, height], { isAdding, onStart, onChange, signal
     render();
   }
 
-  return { node, show, add };
+  // A change that is not yet reported outranks what the caller knows.
+  return { node, add, show: (given) => isNudging || show(given) };
 }
