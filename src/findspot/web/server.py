@@ -8,7 +8,6 @@ import socket
 from contextlib import suppress
 
 import uvicorn
-from threadpoolctl import threadpool_limits
 
 from findspot.errors import FindspotError
 from findspot.search.index import Index
@@ -36,8 +35,7 @@ def serve(
         )
         name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         logger.info("Serving %s at http://%s:%d (Ctrl+C stops)", index.path, name, listener.getsockname()[1])
-        # BLAS workers spin on after each small product, which takes cores from the backbone and the browser.
-        with threadpool_limits(1, "blas"), suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 
 
