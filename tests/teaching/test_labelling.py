@@ -45,3 +45,7 @@ def test_people_overrule_both():
         Mark(picture, squares(61)[0]),
     ]
     assert lefts(overruled(Labels(squares(0, 20, 40), squares(60, 80)), marks)) == ([1, 40, 61], [80])
+
+
+def test_a_match_that_an_index_denies_is_only_doubtful():
+    assert lefts(from_teacher(Blobs(squares(0, 20), np.array([0.9, 0.5])), 0.7, disputed=True)) == ([], [0])

@@ -45,14 +45,14 @@ class Brief:
         marks: Its examples and counter-examples.
         verdicts: Every box that a person drew, accepted or rejected, by shot. They overrule the teacher.
         leads: Shots where it is likely to be, likeliest first.
-        unlikely: Photos that the index has searched, and in which nothing comes close.
+        denied: Photos in which the index's search found no match. The nearest misses are also ``leads``.
     """
 
     name: str | None
     marks: tuple[Mark, ...]
     verdicts: dict[Shot, list[Mark]]
     leads: tuple[Shot, ...]
-    unlikely: frozenset[Shot] = field(default_factory=frozenset)
+    denied: frozenset[Shot] = field(default_factory=frozenset)
 
     @property
     def side_px(self) -> float:
@@ -97,9 +97,8 @@ def brief_for(examples: Sequence[Example], index: Index | None, object_id: int |
     verdicts = _by_shot(given + judged)
     leads = dict.fromkeys([*_by_shot(members), *verdicts, *map(_shot, hits)])
     photos = {_shot(item) for item in index.items() if item.time_s is None}
-    return Brief(
-        found.name if found else None, tuple(marks), verdicts, tuple(leads), frozenset(photos - set(leads))
-    )
+    denied = frozenset(photos - {*_by_shot(members), *verdicts, *map(_shot, matches)})
+    return Brief(found.name if found else None, tuple(marks), verdicts, tuple(leads), denied)
 
 
 def _shot(item: Item) -> Shot:

@@ -39,9 +39,12 @@ class Labels:
         return bool(len(self.boxes) or len(self.doubtful))
 
 
-def from_teacher(blobs: Blobs, cut: float) -> Labels:
-    """Clear matches that look like a single object are labels; borderline and merged ones are doubtful."""
-    sure = blobs.scores >= cut + _MARGIN
+def from_teacher(blobs: Blobs, cut: float, *, disputed: bool = False) -> Labels:
+    """Clear matches that look like a single object are labels; borderline and merged ones are doubtful.
+
+    In a ``disputed`` picture, where an index found no match, even the clear ones are doubtful.
+    """
+    sure = (blobs.scores >= cut + _MARGIN) & (not disputed)
     if sure.sum() >= _MANY:
         sure &= areas(blobs.boxes) <= _MERGED_AREA * np.median(areas(blobs.boxes[sure]))
     return Labels(blobs.boxes[sure], blobs.boxes[~sure & (blobs.scores >= cut - _MARGIN)])

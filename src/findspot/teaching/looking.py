@@ -60,21 +60,19 @@ class Eye:
         known = set(files)
         shots = shots_of(files, MOST_SHOTS, _PIECE_CELLS * self._cell_px)
         cut_up = {shot.file for shot in shots if shot.window}
-        leads = [shot for shot in brief.leads if shot.file in known and shot.file not in cut_up]
-        # The index saw each photo in one view, so it can only vouch for those where that would be enough.
-        unlikely = [
-            s
-            for s in shots
-            if s in brief.unlikely and max(image_size(s.file)) <= 1.5 * VIEW_CELLS * self._cell_px
-        ]
+        leads = dict.fromkeys(s for s in brief.leads if s.file in known and s.file not in cut_up)
+        unlikely = [shot for shot in shots if shot not in leads and self.lacks(shot, brief)]
         empty = unlikely[_BESIDE_LEADS:]
         settled = {*leads, *empty}
         others = [shot for shot in shots if shot not in settled]
         # Two leads to one other shot, so that a budget of any size holds both.
-        places = {shot: at / 2 for at, shot in enumerate(leads)} | {
-            s: at + 0.25 for at, s in enumerate(others)
-        }
+        places = {shot: at / 2 for at, shot in enumerate(leads)}
+        places |= {shot: at + 0.25 for at, shot in enumerate(others)}
         return sorted(places, key=places.__getitem__), empty
+
+    def lacks(self, shot: Shot, brief: Brief) -> bool:
+        """Whether an index vouches that the object is absent. It saw the photo in one view, which must suffice."""
+        return shot in brief.denied and max(image_size(shot.file)) <= 1.5 * VIEW_CELLS * self._cell_px
 
     def views(self, marks: Sequence[Mark]) -> list[View]:
         """Each box on the tokens of its surroundings."""

@@ -6,7 +6,7 @@ other side of the discriminant is simply the rest of the footage.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -32,7 +32,7 @@ _SHRINKAGE = 2.0
 _SEED_SHARE, _LOOKALIKE_SHARE = 0.72, 0.6
 """Of the best matches' score: above the first a match is learnt from, and below the second learnt against."""
 
-_LOOKALIKE_WEIGHT = 0.05
+_LOOKALIKE_WEIGHT, _IMPOSTOR_WEIGHT = 0.05, 0.2
 _SAME_PICTURE = 0.97
 """A match this close to an example, by cosine, is that example, and its score says nothing of the others."""
 
@@ -97,10 +97,18 @@ class Matcher:
         return replace(blobs, boxes=boxes.clip(0, tokens.size_wh * 2).astype(np.float32))
 
 
-def fit_matcher(examples: Sequence[View], rejected: Sequence[View], footage: Sequence[Tokens]) -> Matcher:
+def fit_matcher(
+    examples: Sequence[View],
+    rejected: Sequence[View],
+    footage: Sequence[Tokens],
+    lacking: Collection[Tokens] = (),
+) -> Matcher:
     """Learn from the examples, then once more with their clearest matches in the footage added.
 
     Further rounds drift towards whatever resembles the object.
+
+    Args:
+        lacking: The pictures of ``footage`` that are thought not to show it. Their matches are learnt against.
 
     Raises:
         FindspotError: The examples show different things, or nothing that stands out.
@@ -120,23 +128,31 @@ def fit_matcher(examples: Sequence[View], rejected: Sequence[View], footage: Seq
     _check_alike(vectors, np.linalg.inv(covariance))
     matcher = towards(vectors.mean(0), covariance)
     _gain(matcher, examples)
-    found = [(tokens, matcher.find(tokens)) for tokens in footage]
-    scores = np.concatenate([blobs.scores for _, blobs in found])
-    matches = np.reshape(
-        [View(t, box).vector() for t, blobs in found for box in blobs.boxes], (-1, len(mean))
-    )
-    fresh = (unit(matches) @ unit(np.stack([View(v.tokens, v.box).vector() for v in examples])).T).max(
-        1
-    ) < _SAME_PICTURE
-    if (scores[fresh] >= _CLEAR).sum() >= 3:
-        best = np.sort(scores[fresh])[-max(3, fresh.sum() // 10)]
+    hopeful = [tokens for tokens in footage if tokens not in lacking]
+    impostors, likeness = _matches(matcher, lacking)
+    covariance += _IMPOSTOR_WEIGHT * _scatter(impostors[likeness >= _CLEAR] - mean)
+    matcher = towards(vectors.mean(0), covariance)
+
+    matches, scores = _matches(matcher, hopeful)
+    originals = unit(np.stack([View(view.tokens, view.box).vector() for view in examples]))
+    fresh = np.sort(scores[(unit(matches) @ originals.T).max(1) < _SAME_PICTURE])
+    if (fresh >= _CLEAR).sum() >= 3:
+        best = fresh[-max(3, len(fresh) // 10)]
         seeds = matches[scores >= _SEED_SHARE * best] - mean
         lookalikes = matches[scores < _LOOKALIKE_SHARE * best] - mean
         share = min(len(seeds) / (len(seeds) + len(examples)), 0.75)
-        spread = covariance + _scatter(seeds - seeds.mean(0)) + _LOOKALIKE_WEIGHT * _scatter(lookalikes)
-        matcher = towards(share * seeds.mean(0) + (1 - share) * vectors.mean(0), spread)
-        matcher = replace(matcher, cut=_cut(np.concatenate([matcher.find(t).scores for t in footage])))
+        covariance += _scatter(seeds - seeds.mean(0)) + _LOOKALIKE_WEIGHT * _scatter(lookalikes)
+        matcher = towards(share * seeds.mean(0) + (1 - share) * vectors.mean(0), covariance)
+        matcher = replace(matcher, cut=_cut(_matches(matcher, hopeful)[1]))
     return replace(matcher, gain_wh=_gain(matcher, examples))
+
+
+def _matches(matcher: Matcher, footage: Iterable[Tokens]) -> tuple[np.ndarray, np.ndarray]:
+    """The vector and the score of every blob."""
+    found = [(tokens, matcher.find(tokens)) for tokens in footage]
+    vectors = [View(tokens, box).vector() for tokens, blobs in found for box in blobs.boxes]
+    scores = [score for _, blobs in found for score in blobs.scores]
+    return np.reshape(vectors, (-1, len(matcher.weights))), np.array(scores)
 
 
 def _scatter(vectors: Sequence[np.ndarray] | np.ndarray) -> np.ndarray | float:

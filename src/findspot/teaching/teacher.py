@@ -71,9 +71,13 @@ class Teacher:
                 break
             shots, looked = shots[shots.index(fresh[-1].shot) + 1 :], looked + len(fresh)
             self._seen += fresh
-            self._matcher = fit_matcher(examples, rejected, [one.tokens for one in self._seen])
+            lacking = dict.fromkeys(one.tokens for one in self._seen if eye.lacks(one.shot, brief))
+            self._matcher = fit_matcher(examples, rejected, [one.tokens for one in self._seen], lacking)
             self._labels = [
-                from_teacher(self._matcher.find(one.tokens), self._matcher.cut) for one in self._seen
+                from_teacher(
+                    self._matcher.find(one.tokens), self._matcher.cut, disputed=one.tokens in lacking
+                )
+                for one in self._seen
             ]
         if not looked:
             raise FindspotError(f"none of the footage can be read, such as {files[0]}")
