@@ -49,3 +49,12 @@ def test_the_coco_export_reads_back_with_frames_of_video(indexed, tmp_path):
     member = next(member for member in objects[0].members if member.time_s is None)
     assert samples[member.path].boxes["première"][0] == pytest.approx(member.box, abs=0.1)
     assert any(name.startswith("clip-") for name in samples)
+
+
+def test_frames_exported_into_the_indexed_folder_are_not_indexed(indexed):
+    index, folder = indexed.index, indexed.folder
+    write_clip(folder / "own.frames/clip.mp4", [scene(20, 1)[0]] * 3)
+    assert index.update(folder).added == 1
+    write_objects_coco(folder / "gallery/objects.coco.json", index, index.discover())
+    assert list(folder.glob("gallery/objects.frames/clip-*.jpg"))
+    assert str(index.update(folder)) == "25 in the index; no changes; 0 embedded"

@@ -114,6 +114,12 @@ def test_an_empty_folder_makes_no_index(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_file_in_place_of_its_folder_is_not_taken_for_an_absent_drive(tmp_path):
+    (tmp_path / "flight.mp4").touch()
+    with pytest.raises(FindspotError, match="is a file: give the folder"):
+        Index.build(tmp_path / "flight.mp4", tmp_path / "index")
+
+
 @pytest.mark.parametrize("other", [{"backbone": "resnet18.a1_in1k"}, {"preset": "fast"}])
 def test_another_backbone_is_refused_by_fingerprint(indexed, other):
     settings = indexed.index.settings

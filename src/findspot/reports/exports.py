@@ -45,7 +45,7 @@ def write_hits_csv(path: PathLike, hits: Iterable[Hit]) -> None:
 def write_objects_coco(path: PathLike, index: Index, objects: Sequence[DiscoveredObject]) -> None:
     """COCO labels, marked as model-labelled, with a class for each object. Objects of one name share theirs.
 
-    Photos are referred to where they lie. Frames of video are saved in ``frames`` beside the file.
+    Photos are referred to where they lie. Frames of video are saved beside ``NAME.coco.json``, in ``NAME.frames``.
     """
     from findspot.labels.coco_writer import write_coco
 
@@ -56,10 +56,10 @@ def write_objects_coco(path: PathLike, index: Index, objects: Sequence[Discovere
         for member in found.members:
             pictures[member.file, member.item_id] = member
             boxes[member.file, member.item_id][name].append(member.box)
-    samples = []
+    samples, frames = [], Path(path).with_name(f"{Path(path).stem.removesuffix('.coco')}.frames")
     for key, member in pictures.items():
         try:
-            file = member.file if member.time_s is None else _saved_frame(index, member, Path(path).parent)
+            file = member.file if member.time_s is None else _saved_frame(index, member, frames)
         except UnreadableFileError as error:
             logger.warning("left out of %s: %s", path, error)
             continue
@@ -74,6 +74,6 @@ def _inert(text: str) -> str:
 
 
 def _saved_frame(index: Index, member: Region, folder: Path) -> Path:
-    file = folder / "frames" / f"{member.file.stem[:60]}-{member.item_id}.jpg"
+    file = folder / f"{member.file.stem[:60]}-{member.item_id}.jpg"
     save_image(file, index.picture(member.item_id))
     return file

@@ -17,6 +17,7 @@ from findspot.search.store import Store, from_blob, to_blob
 logger = logging.getLogger(__name__)
 
 _FILES_COMPARED = 5
+_LABEL_SUFFIXES = (".coco.json", ".labels.json")
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,10 @@ class Listing:
 
     @classmethod
     def of(cls, folder: PathLike, *, without: Path) -> Listing:
-        """List a folder ``without`` the index's own. A missing or empty one is an error."""
+        """List a folder ``without`` the index's own, or exported frames. A missing or empty one is an error."""
         root = Path(folder).resolve()
+        if root.is_file():
+            raise FindspotError(f"{folder} is a file: give the folder that holds it")
         if not root.is_dir():
             raise FindspotError(f"{folder} is not a folder: check the path, and that its drive is mounted")
         lead = len(str(root / "_")) - 1
@@ -38,9 +41,20 @@ class Listing:
             raise FindspotError(f"{folder} lies in the index's own folder: give the index a path of its own")
         paths = [path for path in media_files(root) if not str(path).startswith(left_out)]
         files = {str(path)[lead:].replace(os.sep, "/"): path for path in paths}
+        files = {
+            name: path for name, path in files.items() if not (".frames/" in name and _is_exported(path))
+        }
         if not files:
             raise FindspotError(f"{folder} holds no pictures or videos: check that its drive is mounted")
         return cls(root, files)
+
+
+def _is_exported(file: Path) -> bool:
+    """Whether ``discover`` or ``teach`` saved this frame for its labels. It would pass for a new sighting."""
+    folder = file.parent
+    return folder.suffix == ".frames" and any(
+        folder.with_suffix(suffix).is_file() for suffix in _LABEL_SUFFIXES
+    )
 
 
 def is_present(root: PathLike) -> bool:
@@ -83,6 +97,13 @@ def claim_root(store: Store, listing: Listing, *, tile: bool) -> tuple[int, bool
         return root_id, bool(store.rows("SELECT tiled FROM roots WHERE id = ?", root_id)[0][0])
 
 
+def drop_if_empty(store: Store, root_id: int) -> None:
+    """Forget a root that has no file on record."""
+    store.rows(
+        "DELETE FROM roots WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM files WHERE root_id = ?1)", root_id
+    )
+
+
 def _moved_here(store: Store, roots: dict[Path, int], listing: Listing) -> int | None:
     """The root that has left its place and most of whose files are in the listing, as a sample confirms."""
     for root, root_id in roots.items():
@@ -114,6 +135,4 @@ def _take_over(store: Store, old_id: int, old: Path, new_id: int, new: Path) -> 
                 "UPDATE OR REPLACE files SET root_id = ?, path = ? WHERE root_id = ? AND path = ?",
                 *(new_id, to_blob(file.relative_to(new).as_posix()), old_id, path),
             )
-    store.rows(
-        "DELETE FROM roots WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM files WHERE root_id = ?1)", old_id
-    )
+    drop_if_empty(store, old_id)
