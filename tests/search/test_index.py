@@ -99,6 +99,19 @@ def test_objects_keep_their_ids_and_names_as_the_collection_grows(indexed):
     assert scores == sorted(scores, reverse=True)
 
 
+def test_names_and_verdicts_outlast_an_edit_of_the_photos_metadata(indexed):
+    index, found = indexed.index, object_of(indexed.index, 0)
+    index.name(found.id, "ball")
+    (rejected,) = index.search(object_id=found.id, top=1)
+    index.reject(rejected)
+    for name in showing(0):
+        content = (indexed.folder / name).read_bytes()
+        (indexed.folder / name).write_bytes(content[:2] + b"\xff\xfe\x00\x08tagged" + content[2:])
+    assert index.update(indexed.folder, prune=True).changed == 6
+    assert (object_of(index, 0).id, object_of(index, 0).name) == (found.id, "ball")
+    assert {hit.path for hit in index.search(object_id=found.id, top=None)} == showing(0) - {rejected.path}
+
+
 def test_a_named_object_outlasts_the_absence_of_its_pictures(indexed, tmp_path):
     index, found = indexed.index, object_of(indexed.index, 0)
     index.name(found.id, "ball")

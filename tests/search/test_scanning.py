@@ -76,6 +76,24 @@ def test_a_file_that_has_gone_is_left_out_but_forgotten_only_by_pruning(indexed,
     assert index.search(file, top=1)[0].path == file.name
 
 
+def test_pruning_keeps_a_file_that_only_cannot_be_read(indexed):
+    index, file = indexed.index, indexed.folder / "thing0-0.jpg"
+    content = file.read_bytes()
+    file.write_bytes(b"")  # As a sync client leaves it until the download ends.
+    assert str(index.update(indexed.folder)) == "23 in the index; 1 skipped; 0 embedded"
+    assert index.update(indexed.folder, prune=True).pruned == 0
+    file.write_bytes(content)
+    assert str(index.update(indexed.folder)) == "24 in the index; 1 added; 0 embedded"
+
+
+def test_a_folder_of_unreadable_files_does_not_become_a_root(indexed, tmp_path):
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken/a.jpg").touch()
+    with pytest.raises(FindspotError, match="none of its 1 files"):
+        indexed.index.update(tmp_path / "broken")
+    assert indexed.index.roots == [indexed.folder]
+
+
 def test_several_roots_one_of_them_moved_and_one_forgotten(indexed, tmp_path):
     index, second, moved = indexed.index, tmp_path / "second", tmp_path / "moved"
     save_image(second / "thing0-0.jpg", background(500))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -29,6 +29,7 @@ _JOINED = "summaries JOIN items ON items.id = item_id JOIN contents ON contents.
 _LIVE = "content_id IN (SELECT content_id FROM files WHERE NOT gone)"
 # By content, so that the same pictures give the same arrays whatever their names and history.
 _ORDER = "sha256, time_s, x2 - x1 DESC, y2 - y1 DESC, y1, x1"
+_WHOLE = "x1 = 0 AND y1 = 0 AND x2 = width AND y2 = height"
 _DRAFT_GROWTH = 1.1
 
 
@@ -109,7 +110,10 @@ def publish(store: Store, progress: Progress) -> None:
         write_arrays(cache, _build(store, layout, settings, progress))
     if store.meta("published_cache") != cache.name:
         groups = Collection(store, settings, arrays or read_arrays(cache) or {}).groups()
+        successors = _successors(store)
         with store.transaction() as db:
+            for table in ("members", "verdicts"):
+                db.executemany(f"UPDATE OR IGNORE {table} SET item_id = ?2 WHERE item_id = ?1", successors)
             db.execute("DELETE FROM published")
             db.executemany("INSERT INTO published VALUES (?, ?)", enumerate(layout[0].tolist()))
             store.set_meta("published", name)
@@ -148,6 +152,27 @@ def load(store: Store) -> Collection:
         with suppress(OSError):
             write_arrays(_cache_file(store, name, settings), arrays)
     return Collection(store, settings, arrays)
+
+
+def _successors(store: Store) -> list[tuple[int, int]]:
+    """Pairs of an item that has left and a new one that looks exactly the same.
+
+    Geotagging or rating a photo changes its bytes but not its picture, and must not cost its names and verdicts.
+    """
+
+    def looks(condition: str) -> Iterator[tuple[object, int]]:
+        sql = f"SELECT summaries.id, item_id, width, height, time_s FROM {_JOINED} WHERE {_WHOLE} AND {condition}"
+        rows = store.rows(sql)
+        for (_, item_id, *frame), summary in zip(
+            rows, Summaries(store, [row[0] for row in rows]), strict=True
+        ):
+            yield (*frame, hashlib.sha256(summary).digest()), item_id
+
+    left = list(
+        looks(f"NOT {_LIVE} AND item_id IN (SELECT item_id FROM members UNION SELECT item_id FROM verdicts)")
+    )
+    new = dict(looks(f"{_LIVE} AND summaries.id NOT IN (SELECT summary_id FROM published)")) if left else {}
+    return [(item_id, new[look]) for look, item_id in left if look in new]
 
 
 def _layout(store: Store, *, published: bool) -> tuple[np.ndarray, str]:

@@ -24,7 +24,7 @@ from findspot.search.jobs import (
     stamp_of,
 )
 from findspot.search.results import UpdateReport
-from findspot.search.roots import Listing, claim_root, has_vanished
+from findspot.search.roots import Listing, claim_root, drop_if_empty, has_vanished
 from findspot.search.store import Store, from_blob, to_blob
 
 logger = logging.getLogger(__name__)
@@ -108,24 +108,36 @@ class Scan:
         for name, sha256 in was.items():
             if name not in now and arrivals[sha256]:
                 arrivals[sha256] -= 1
-                moved.append((self._root_id, to_blob(name)))
-        with self._store.transaction() as db:
-            db.executemany("DELETE FROM files WHERE root_id = ? AND path = ?", moved)
+                moved.append(name)
+        self._drop(moved)
+        drop_if_empty(self._store, self._root_id)
         return UpdateReport(
             files=len(now),
             embedded=self._embedded,
             added=arrivals.total(),
             changed=sum(was.get(name, sha256) != sha256 for name, sha256 in now.items()),
             moved=len(moved),
-            gone=len(after) - len(now) - len(moved),
+            gone=len(after.keys() - self._listing.files.keys() - {*now, *moved}),
             pruned=0,
             skipped=tuple(self._skipped.values()),
         )
 
     def prune(self) -> int:
-        """Forget the files that have gone, and say how many they were."""
+        """Forget the files that have gone, and say how many they were. One that only cannot be read is kept."""
+        gone = [
+            name
+            for name, record in self._records().items()
+            if record.gone and name not in self._listing.files
+        ]
+        self._drop(gone)
+        return len(gone)
+
+    def _drop(self, names: Iterable[str]) -> None:
         with self._store.transaction() as db:
-            return db.execute("DELETE FROM files WHERE root_id = ? AND gone", (self._root_id,)).rowcount
+            db.executemany(
+                "DELETE FROM files WHERE root_id = ? AND path = ?",
+                [(self._root_id, to_blob(name)) for name in names],
+            )
 
     def _records(self) -> dict[str, _Record]:
         rows = self._store.rows(
