@@ -145,6 +145,15 @@ def test_a_video_hit_spans_the_time_that_the_object_is_in_view(indexed):
     assert not any(hit.start_s and 2 <= hit.start_s < 5 for hit in index.search(image, box=box, top=None))
 
 
+def test_a_published_method_does_not_break_a_video_hit_into_frames(indexed):
+    frames = [pasted(background(60 + n), 1, (10 + 15 * n, 30), 90) for n in range(6)]
+    write_clip(indexed.folder / "clip.mp4", frames, rate=1)
+    indexed.index.update(indexed.folder, method="mac", diffusion=True)
+    image, box = scene(999, 1)
+    hits = indexed.index.search(image, box=box, top=None)
+    assert [(hit.start_s, hit.end_s) for hit in hits if hit.path == "clip.mp4"] == [(0, 6)]
+
+
 def test_items_come_in_pages(indexed):
     pages = [indexed.index.items(offset=offset, limit=10) for offset in (0, 10, 20, 30)]
     assert [item.path for page in pages for item in page] == sorted(indexed.boxes)

@@ -17,7 +17,7 @@ from findspot.boxes import Box, areas, intersections
 from findspot.progress import Progress, silent
 from findspot.search.array_file import read_arrays, write_arrays
 from findspot.search.identity import Group, keep_objects, without_repeats
-from findspot.search.settings import Settings
+from findspot.search.settings import POSTER_METHODS, Settings
 from findspot.search.store import Store, Summaries
 
 logger = logging.getLogger(__name__)
@@ -41,6 +41,7 @@ class Collection:
         content_ids: Its content. A video's rows are adjacent and in order of time.
         windows: rows x 4, the part of the item that each row summarises.
         in_video: Whether each row is from a video.
+        scores_by_parts: Whether a score tells how well the object shows. A published method's only orders rows.
     """
 
     def __init__(self, store: Store, settings: Settings, arrays: Mapping[str, np.ndarray]) -> None:
@@ -49,6 +50,7 @@ class Collection:
         layout = arrays[_LAYOUT]
         self.item_ids, self.content_ids, self.windows = layout[1], layout[2], layout[3:7].T
         self.in_video = layout[7] >= 0
+        self.scores_by_parts = settings.method not in POSTER_METHODS
         self.ranker = Ranker(arrays, Summaries(store, layout[0]), settings)
 
     @cached_property

@@ -38,10 +38,9 @@ def hits_in(
     matches = (ranking.matches | np.isin(ranked_items, list(accepted))) & ~np.isin(
         ranked_items, list(rejected)
     )
+    clarity = ranking.scores if collection.scores_by_parts else matches.astype(float)
     # Worst first, so that an item is left with the score of its best tile.
-    unclaimed = dict(
-        zip(ranked_items[matches][::-1].tolist(), ranking.scores[matches][::-1].tolist(), strict=True)
-    )
+    unclaimed = dict(zip(ranked_items[matches][::-1].tolist(), clarity[matches][::-1].tolist(), strict=True))
     positions = np.flatnonzero(matches) if only_matches else range(len(ranked_items))
     present, seen, rank = Presence(), set(rejected), 0
     for position in positions:
@@ -58,7 +57,7 @@ def hits_in(
         if len(stretch) > 1:
             first, last = (copies_of(store, end) or copies for end in (stretch[0], stretch[-1]))
             copies = [replace(copy, start_s=first[0].start_s, end_s=last[0].end_s) for copy in copies]
-        box = _sharpest_box(collection, ranking, int(position))
+        box = _sharpest_box(collection, ranking, clarity, int(position))
         for copy in copies:
             rank += 1
             yield Hit(
@@ -72,14 +71,14 @@ def hits_in(
             )
 
 
-def _sharpest_box(collection: Collection, ranking: Ranking, position: int) -> Box:
+def _sharpest_box(collection: Collection, ranking: Ranking, clarity: np.ndarray, position: int) -> Box:
     """The hit's box, drawn again in the finest tile that holds it if that tile shows the object too."""
     row = int(ranking.rows[position])
     box = collection.to_pixels(row, ranking.box(position))
     place = collection.locate(int(collection.item_ids[row]), box) if collection.has_tiles else None
     if place and place[0] != row:
         (finer,) = np.flatnonzero(ranking.rows == place[0])
-        if ranking.scores[finer] >= _STILL_IN_VIEW * ranking.scores[position]:
+        if clarity[finer] >= _STILL_IN_VIEW * clarity[position]:
             return collection.to_pixels(place[0], ranking.box(int(finer)))
     return box
 
