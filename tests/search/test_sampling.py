@@ -43,3 +43,10 @@ def test_a_still_view_is_sampled_each_minute():
 def test_a_pan_is_followed():
     wide = np.hstack([background(seed, (320, 180)) for seed in range(3)])
     assert 4 <= len(spans([wide[:, 6 * n :][:, :320] for n in range(60)])) <= 7
+
+
+def test_frames_left_out_because_the_clock_starts_again_are_reported(caplog):
+    frames = (Frame(lambda: GROUND, n, n % 3) for n in range(6))
+    assert [(sample.time_s, sample.end_s) for sample in sample_video(frames, "joined.ts")] == [(0, 3)]
+    (message,) = caplog.messages
+    assert "joined.ts: its clock goes back from 2.0 s to 0.0 s" in message

@@ -165,7 +165,7 @@ def _photo_views(job: Job, long_side_px: int) -> Iterator[tuple[View, _Pixels]]:
 
 
 def _video_views(job: Job) -> Iterator[tuple[View, _Pixels]]:
-    for sample in sample_video(read_video(job.path)):
+    for sample in sample_video(read_video(job.path), str(job.path)):
         size_wh = _large_enough(job.path, _size_of(sample.image))
         for window in ((0, 0, *size_wh), *(tiles(size_wh) if job.tiled else ())):
             yield View(size_wh, window, sample.time_s, sample.end_s), partial(_crop, sample.image, window)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,8 @@ import numpy as np
 from PIL import Image
 
 from findspot.media.video import Frame
+
+logger = logging.getLogger(__name__)
 
 SHORTEST_GAP_S = 1.0
 """Between samples of one shot. A cut is taken at once."""
@@ -33,12 +36,23 @@ class Sample:
     end_s: float
 
 
-def sample_video(frames: Iterable[Frame]) -> Iterator[Sample]:
-    """The first frame and each one that shows something new. Their spans cover the video without gaps."""
+def sample_video(frames: Iterable[Frame], name: str = "the video") -> Iterator[Sample]:
+    """The first frame and each one that shows something new. Their spans cover the video without gaps.
+
+    Frames whose time has been passed already cannot be found again by it, and are left out with a warning.
+    """
     kept, reference, view = None, np.empty(0), np.empty(0)
     latest_s = looked_s = period_s = 0.0
+    warned = False
     for frame in frames:
         if kept and frame.time_s <= latest_s:
+            if not warned and frame.time_s < latest_s - SHORTEST_GAP_S:
+                warned = True
+                logger.warning(
+                    "%s: its clock goes back from %.1f s to %.1f s, and the frames at repeated times are not "
+                    "indexed: if it was joined from several recordings, index those",
+                    *(name, latest_s, frame.time_s),
+                )
             continue
         period_s, latest_s = frame.time_s - latest_s, frame.time_s
         if kept and frame.time_s - looked_s < _LOOK_EVERY_S - 1e-3:
