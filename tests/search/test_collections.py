@@ -97,6 +97,15 @@ def test_a_hovering_clip_costs_little_and_does_not_swamp_discovery(indexed):
     assert all(found.members[0].path.startswith("thing") for found in indexed.index.discover(top=3))
 
 
+def test_one_short_appearance_across_a_minute_of_video_is_not_repetition(indexed):
+    for file in indexed.folder.glob("thing1-*"):
+        file.unlink()
+    frames = [scene(70 + n, 1 if n >= 4 else None)[0] for n in range(8)]
+    write_clip(indexed.folder / "clip.mp4", frames, rate=0.1)
+    indexed.index.update(indexed.folder)
+    assert {len(found.members) > 1 for found in indexed.index.discover()} == {True}
+
+
 @pytest.mark.parametrize("mount_point_stays", [False, True])
 def test_an_unmounted_drive_changes_nothing(indexed, tmp_path, mount_point_stays):
     before = findings(indexed.index)

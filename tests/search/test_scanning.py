@@ -76,6 +76,15 @@ def test_a_file_that_has_gone_is_left_out_but_forgotten_only_by_pruning(indexed,
     assert index.search(file, top=1)[0].path == file.name
 
 
+def test_results_say_when_they_leave_out_files_that_have_moved(indexed, caplog):
+    (indexed.folder / "sorted").mkdir()
+    for name in indexed.boxes:
+        (indexed.folder / name).rename(indexed.folder / "sorted" / name)
+    assert indexed.index.discover() == []
+    (message,) = caplog.messages
+    assert f"left out: index {indexed.folder} again" in message
+
+
 def test_pruning_keeps_a_file_that_only_cannot_be_read(indexed):
     index, file = indexed.index, indexed.folder / "thing0-0.jpg"
     content = file.read_bytes()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,7 +17,11 @@ from findspot.search.results import DiscoveredObject, Item, Region
 from findspot.search.roots import has_vanished, is_present
 from findspot.search.store import Store, folded, from_blob, to_blob
 
+logger = logging.getLogger(__name__)
+
 LONGEST_NAME = 200
+SIGHTING_S = 60
+"""What recurs only within this much of one video has been seen once."""
 
 _ITEM = "items.id, roots.path, files.path, width, height, time_s, start_s, end_s"
 _WITH_FILES = (
@@ -38,11 +43,18 @@ class Presence:
 
     def __init__(self) -> None:
         self._roots: dict[str, bool] = {}
+        self._warned = False
 
     def __call__(self, item: Item) -> bool:
         if item.root not in self._roots:
             self._roots[item.root] = is_present(item.root)
-        return not (self._roots[item.root] and has_vanished(item.file))
+        gone = self._roots[item.root] and has_vanished(item.file)
+        if gone and not self._warned:
+            self._warned = True
+            logger.warning(
+                "files that have gone, such as %s, are left out: index %s again", item.path, item.root
+            )
+        return not gone
 
 
 def object_query(object_id: int) -> str:
@@ -87,8 +99,9 @@ def objects(store: Store, *, only: int | None = None) -> Iterator[DiscoveredObje
         regions = [region for region in _members(store, object_id) if present(region)]
         if score is None and only is None:
             regions = [region for region in regions if not _is_claimed(store, region, object_id)]
-        if len(regions) >= (1 if name or only is not None else 2):
-            yield DiscoveredObject(object_id, name, score or 0.0, tuple(_joined_in_time(regions)))
+        members = _joined_in_time(regions)
+        if members and (name or only is not None or _recurs(members)):
+            yield DiscoveredObject(object_id, name, score or 0.0, tuple(members))
 
 
 def rename(store: Store, object_id: int, name: str | None) -> None:
@@ -162,6 +175,13 @@ def _members(store: Store, object_id: int) -> list[Region]:
     return [
         Region(**vars(_item(row)), box=row[8:12], score=row[12]) for row in rows if row[0] not in rejected
     ]
+
+
+def _recurs(members: list[Region]) -> bool:
+    """Whether these are more than copies of one photo, or one short stretch of video that crosses a minute."""
+    first = members[0]
+    lasts_s = (first.end_s or 0) - (first.start_s or 0)
+    return lasts_s > SIGHTING_S or any(member.item_id != first.item_id for member in members)
 
 
 def _is_claimed(store: Store, region: Region, object_id: int) -> bool:

@@ -16,6 +16,7 @@ import numpy as np
 from findspot.boxes import Box, areas, intersections
 from findspot.progress import Progress, silent
 from findspot.search.array_file import read_arrays, write_arrays
+from findspot.search.catalogue import SIGHTING_S
 from findspot.search.identity import Group, keep_objects, without_repeats
 from findspot.search.settings import POSTER_METHODS, Settings
 from findspot.search.store import Store, Summaries
@@ -23,7 +24,7 @@ from findspot.search.store import Store, Summaries
 logger = logging.getLogger(__name__)
 
 _LAYOUT = "index/layout"
-_MINUTE = "ifnull(CAST(max(time_s, 0) / 60 AS INTEGER), -1)"
+_MINUTE = f"ifnull(CAST(max(time_s, 0) / {SIGHTING_S} AS INTEGER), -1)"
 _COLUMNS = f"summaries.id, item_id, content_id, x1, y1, x2, y2, {_MINUTE}, sha256"
 _JOINED = "summaries JOIN items ON items.id = item_id JOIN contents ON contents.id = content_id"
 _LIVE = "content_id IN (SELECT content_id FROM files WHERE NOT gone)"
