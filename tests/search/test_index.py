@@ -182,6 +182,11 @@ def test_threads_search_while_another_updates(indexed):
         (lambda index: index.search(background(0), top=0), "at least 1"),
         (lambda index: index.search(background(0), box=(300, 0, 400, 50)), "224 x 168"),
         (lambda index: index.search(background(0), box=(50, 50, 10, float("nan"))), "not x1,y1,x2,y2"),
+        (
+            lambda index: index.search(background(0), box=(0.1, 0.2, 0.6, 0.7)),
+            "0.1,0.2,0.6,0.7 is in fractions",
+        ),
+        (lambda index: index.search(background(0), box=np.array([90, 80, 30, 40])), "90,80,30,40 is not"),
         (lambda index: index.search("absent.jpg"), "absent.jpg"),
         (lambda index: index.search(object_id=10**30), "no object"),
         (lambda index: index.name(999, "kite"), "no object 999"),

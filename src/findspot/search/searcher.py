@@ -34,11 +34,14 @@ _VERDICTS_AS_EXAMPLES = 12
 def checked_box(box: Sequence[float], size_wh: tuple[int, int]) -> Box:
     """A user's box, cut to the picture."""
     width, height = size_wh
+    shown = box if isinstance(box, str) else ",".join(f"{edge:g}" for edge in box)
     if len(box) == 4 and all(map(math.isfinite, box)):
+        if 0 < max(box) <= 1:
+            raise FindspotError(f"the box {shown} is in fractions of the picture: give x1,y1,x2,y2 in pixels")
         x1, y1, x2, y2 = np.clip(box, 0, (width, height, width, height)).astype(float).tolist()
         if x2 > x1 and y2 > y1:
             return x1, y1, x2, y2
-    raise FindspotError(f"the box {tuple(box)} is not x1,y1,x2,y2 in a picture of {width} x {height} pixels")
+    raise FindspotError(f"the box {shown} is not x1,y1,x2,y2 in a picture of {width} x {height} pixels")
 
 
 class Searcher:
@@ -116,25 +119,22 @@ class Searcher:
 
     def _embedded(self, example: Example) -> tuple[Query, bytes]:
         """An example as a query, and a hash of the pixels that it shows."""
+        from findspot.search.embedder import crop
+
         if isinstance(example.image, int | np.integer):
             item = self.item(example.image)
             try:
                 image = self.picture(item.item_id)
             except UnreadableFileError:
-                box = checked_box(example.box or (0, 0, *item.size_wh), item.size_wh)
+                box = _box_of(example, item.size_wh)
                 for query in _stored(self.collection(), [(item.item_id, box)], 1):
                     return query, repr((item.item_id, box)).encode()
                 raise
         else:
             image = load_image(example.image)
-        height, width = image.shape[:2]
-        x1, y1, x2, y2 = (
-            (0, 0, width, height) if example.box is None else checked_box(example.box, (width, height))
-        )
-        crop = image[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)]
-        return self.embedder().query(image, example.box), hashlib.sha256(
-            np.ascontiguousarray(crop).data
-        ).digest()
+        box = _box_of(example, (image.shape[1], image.shape[0]))
+        pixels = np.ascontiguousarray(crop(image, box))
+        return self.embedder().query(image, example.box), hashlib.sha256(pixels.data).digest()
 
     def _hits(self, collection: Collection, examples: list[Query], name: str, top: int | None) -> list[Hit]:
         verdicts = catalogue.verdicts(self._store, name)
@@ -151,6 +151,14 @@ class Searcher:
         ranking = collection.ranker.rank(examples + accepted, rejected, everything=everything)
         hits = hits_in(self._store, collection, ranking, name, verdicts, only_matches=top is None)
         return list(islice(hits, top and min(top, 2**31 - 1)))
+
+
+def _box_of(example: Example, size_wh: tuple[int, int]) -> Box:
+    return (
+        (0.0, 0.0, float(size_wh[0]), float(size_wh[1]))
+        if example.box is None
+        else checked_box(example.box, size_wh)
+    )
 
 
 def _stored(collection: Collection, regions: Iterable[tuple[int, Box]], most: int) -> list[Query]:
