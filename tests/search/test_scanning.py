@@ -158,6 +158,20 @@ def test_a_first_run_that_failed_does_not_fix_the_settings(tmp_path, build):
     assert len(build(tmp_path / "photos")) == 1
 
 
+def test_a_backbone_that_cannot_be_had_is_tried_once(tmp_path, monkeypatch):
+    write_photos(tmp_path / "photos", range(8))
+    attempts = []
+
+    def offline(settings, threads):
+        attempts.append(settings)
+        raise FindspotError("could not be downloaded")
+
+    monkeypatch.setattr("findspot.search.embedder.Embedder", offline)
+    with pytest.raises(FindspotError, match="downloaded"):
+        Index.build(tmp_path / "photos", tmp_path / "index", threads=4)
+    assert len(attempts) == 1
+
+
 def test_another_method_embeds_nothing_and_equals_a_fresh_index(indexed, build):
     assert indexed.index.update(indexed.folder, method="mac").embedded == 0
     assert findings(indexed.index) == findings(build(indexed.folder, method="mac"))

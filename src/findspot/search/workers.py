@@ -24,7 +24,7 @@ class LocalWorkers:
     def __init__(self, settings: Settings, count: int | None = None) -> None:
         self.count = count or usable_cores()
         self._settings = settings
-        self._embedder: Embedder | None = None
+        self._embedder: Future[Embedder] | None = None
         self._loading = threading.Lock()
 
     def run(self, jobs: Sequence[Job]) -> Generator[Outcome]:
@@ -44,9 +44,11 @@ class LocalWorkers:
 
     def _summarize(self, image: np.ndarray) -> bytes:
         # Loaded late: a run that only meets its unreadable files again needs no backbone.
+        # The future keeps a failure too, or every waiting thread would try the download again.
         with self._loading:
             if self._embedder is None:
                 from findspot.search.embedder import Embedder
 
-                self._embedder = Embedder(self._settings, threads=1)
-        return self._embedder.summarize(image)
+                with ThreadPoolExecutor(1) as loader:
+                    self._embedder = loader.submit(Embedder, self._settings, threads=1)
+        return self._embedder.result().summarize(image)
