@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from findspot import FindspotError
-from findspot.cli.options import parse_example
+from findspot.cli.options import parse_example, print_table
 from tests.search.pictures import write_photos
 
 
@@ -49,6 +49,7 @@ def test_index_then_search_then_discover(cli, indexed, tmp_path):
         (("index", "absent"), "absent is not a folder"),
         (("search", "a.jpg"), "there is no index"),
         (("search", "a.jpg", "--box", "1,2,3"), "not a box"),
+        (("search", "--csv", "a.jpg", "b.jpg"), "--csv takes the file to write"),
     ],
 )
 def test_bad_input_is_one_line_and_leaves_nothing(cli, tmp_path, arguments, message):
@@ -73,3 +74,8 @@ def test_examples_on_the_command_line():
     assert parse_example(r"C:\a.jpg").box is None
     with pytest.raises(FindspotError, match="not a box"):
         parse_example("a.jpg:1,2")
+
+
+def test_a_table_keeps_the_spaces_in_names_but_no_control_characters(capsys):
+    print_table(["file"], [["Screenshot 9.41\u202fAM.png"], ["\x1b[2J.png"]])
+    assert capsys.readouterr().out == "file\nScreenshot 9.41\u202fAM.png\n?[2J.png\n"

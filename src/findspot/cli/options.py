@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ import typer
 
 from findspot.boxes import Box
 from findspot.errors import FindspotError
+from findspot.media.folders import is_image, is_video
 from findspot.search.results import Example
 
 IndexPath = Annotated[Path, typer.Option("--index", help="The index's folder.")]
@@ -33,10 +35,21 @@ def parse_example(text: str) -> Example:
     return Example(Path(image), parse_box(box))
 
 
+def check_report_path(option: str, path: Path | None) -> None:
+    """Taken for a flag like ``--json``, ``option`` would swallow the picture that follows it and write over it."""
+    if path and (is_image(path) or is_video(path) or path.is_dir()):
+        raise FindspotError(
+            f"{option} takes the file to write, such as hits.{option[2:]}, and {path} cannot be it"
+        )
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns on standard output. Control characters in names never reach the terminal."""
     lines = [
-        ["".join(c if c.isprintable() else "?" for c in str(cell)) for cell in row]
+        [
+            "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else "?" for c in str(cell))
+            for cell in row
+        ]
         for row in (headings, *rows)
     ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

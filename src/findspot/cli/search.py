@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from findspot.cli.console import emit, say
-from findspot.cli.options import AsJson, IndexPath, parse_box, parse_example, print_table
+from findspot.cli.options import AsJson, IndexPath, check_report_path, parse_box, parse_example, print_table
 from findspot.errors import FindspotError
 from findspot.reports.exports import write_hits_csv
 from findspot.reports.pages import clock
@@ -40,6 +40,8 @@ def command(
         raise FindspotError("give --top or --all, not both")
     if box is not None and image is None:
         raise FindspotError("--box needs the IMAGE that it lies in")
+    check_report_path("--html", html)
+    check_report_path("--csv", csv)
     examples = [Example(image, None if box is None else parse_box(box))] if image else []
     examples += map(parse_example, example or [])
     opened = Index.open(index)
