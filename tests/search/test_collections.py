@@ -107,7 +107,7 @@ def test_one_short_appearance_across_a_minute_of_video_is_not_repetition(indexed
 
 
 @pytest.mark.parametrize("mount_point_stays", [False, True])
-def test_an_unmounted_drive_changes_nothing(indexed, tmp_path, mount_point_stays):
+def test_an_unmounted_drive_changes_nothing(indexed, tmp_path, caplog, mount_point_stays):
     before = findings(indexed.index)
     indexed.folder.rename(tmp_path / "away")
     if mount_point_stays:
@@ -115,6 +115,7 @@ def test_an_unmounted_drive_changes_nothing(indexed, tmp_path, mount_point_stays
     with pytest.raises(FindspotError, match="mounted"):
         indexed.index.update(indexed.folder, prune=True)
     assert findings(indexed.index) == before
+    assert f"{indexed.folder} is missing or empty" in caplog.text
 
 
 def test_an_empty_folder_makes_no_index(tmp_path):

@@ -48,6 +48,10 @@ class Presence:
     def __call__(self, item: Item) -> bool:
         if item.root not in self._roots:
             self._roots[item.root] = is_present(item.root)
+            if not self._roots[item.root]:
+                logger.warning(
+                    "%s is missing or empty: mount its drive or, if it has moved, index it there", item.root
+                )
         gone = self._roots[item.root] and has_vanished(item.file)
         if gone and not self._warned:
             self._warned = True
