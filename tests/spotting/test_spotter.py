@@ -8,7 +8,7 @@ import pytest
 from findspot import FindspotError, Spotter
 from findspot.media.images import save_image
 from findspot.media.video import Frame
-from tests.footage import walk, write_video
+from tests.footage import walk, write_drone_photo, write_video
 from tests.models import colour_model, colour_scene
 
 SCENE = colour_scene(objects=[(60, 60), (204, 100)], areas=[(40, 160, 200, 240)])
@@ -114,3 +114,15 @@ def test_a_bad_file_is_skipped_in_a_folder_and_raises_alone(model, tmp_path, cap
             list(Spotter(model).stream(tmp_path / name))
     assert [result.source for result in Spotter(model).stream(tmp_path)] == [str(tmp_path / "b.png")]
     assert len(caplog.messages) == 2
+
+
+def test_retraining_the_file_does_not_change_a_spotter(model, tmp_path):
+    spotter = Spotter(model, threads=2)
+    model.write_bytes(b"another model")
+    results = spotter.stream(write_video(tmp_path / "a.mp4", walk(2)))
+    assert [result.counts for result in results] == [{"person": 2}] * 2
+
+
+def test_an_open_photo_has_its_pose_too(model, tmp_path):
+    with write_drone_photo(tmp_path / "a.jpg", SCENE).open("rb") as file:
+        assert Spotter(model).spot(file).ground.pose.height_m == 40

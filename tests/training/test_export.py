@@ -59,5 +59,12 @@ def test_a_fixed_shape_is_static_throughout(tmp_path, trained):
     np.testing.assert_allclose(Model(path).run(image).heatmap, Model(model).run(image).heatmap, atol=0.1)
     with pytest.raises(FindspotError, match="exported for pictures of"):
         Model(path).run(image[:100])
+    with pytest.raises(FindspotError, match="over the limit"):
+        findspot.export(model, path, size_wh=(10**20, 256))
     with pytest.raises(FindspotError, match="name of its own"):
         findspot.export(model, model)
+
+
+def test_a_stream_given_as_frames_keeps_its_password(tmp_path, trained):
+    with pytest.raises(FindspotError, match=r"^rtsp://camera/live: no such file"):
+        findspot.export(trained[0], tmp_path / "q.onnx", int8="rtsp://me:secret@camera/live")

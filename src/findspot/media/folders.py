@@ -1,14 +1,16 @@
-"""Finding the pictures and videos in a folder, by name alone."""
+"""Finding the pictures and videos in a folder, by name alone, and readying a folder for output."""
 
 from __future__ import annotations
 
 import logging
 import os
+import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from findspot.errors import FindspotError
 from findspot.files import PathLike
+from findspot.media.addresses import without_secrets
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +41,20 @@ def media_files(folder: PathLike) -> list[Path]:
     return files_under(folder, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
 
 
+def files_of(source: PathLike) -> list[Path]:
+    """The file itself, or the pictures and videos under a folder."""
+    path = Path(source)
+    if os.path.isdir(source):  # noqa: PTH112 (Path("") would be the current folder)
+        if files := media_files(path):
+            return files
+        raise FindspotError(f"{path}: holds no pictures or videos")
+    if not os.path.exists(source):  # noqa: PTH110
+        name = os.fspath(source)
+        # It may be a mistyped stream address.
+        raise FindspotError(f"{without_secrets(name) if ':' in name else name}: no such file or folder")
+    return [path]
+
+
 def files_under(folder: PathLike, suffixes: Collection[str]) -> list[Path]:
     """The files under ``folder`` with one of the lower-case ``suffixes``, sorted; none hidden or junk.
 
@@ -49,6 +65,17 @@ def files_under(folder: PathLike, suffixes: Collection[str]) -> list[Path]:
         return list(_walk(root, suffixes, [root.resolve()]))
     except OSError as error:
         raise FindspotError(f"{root}: cannot be listed: {error.strerror}") from error
+
+
+def make_writable(folder: PathLike) -> None:
+    """Make an output folder and try it, so that a fault shows before the work and under the folder's name."""
+    if Path(folder).is_file():
+        raise FindspotError(f"{folder} is a file, where a folder is needed")
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise FindspotError(f"{folder}: cannot be written to: {error.strerror}") from error
 
 
 def _suffix(name: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
+from typing import IO
 
 from PIL.ExifTags import GPS, IFD, Base
 
@@ -91,9 +92,9 @@ def recorded_parts(parts: PoseParts) -> dict[str, float]:
     return kept
 
 
-def photo_parts(path: PathLike) -> dict[str, float]:
+def photo_parts(file: PathLike | IO[bytes]) -> dict[str, float]:
     """What a photo's EXIF and DJI-style XMP record of its pose. The aircraft's own angles are never used."""
-    with open_image(path) as picture:
+    with open_image(file) as picture:
         xmp = picture.info.get("xmp") or b""
         found = _XMP_NUMBER.findall(xmp if isinstance(xmp, bytes) else xmp.encode())
         numbers = {name.decode().lower(): float(value) for name, value in found}

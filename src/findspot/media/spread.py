@@ -11,7 +11,7 @@ import numpy as np
 
 from findspot.errors import FindspotError, UnreadableFileError
 from findspot.files import PathLike
-from findspot.media.folders import is_video, media_files
+from findspot.media.folders import files_of, is_video
 from findspot.media.images import load_image
 from findspot.media.video import duration_s, frame_at, read_video
 
@@ -20,11 +20,7 @@ _log = logging.getLogger(__name__)
 
 def spread_frames(sources: Sequence[PathLike], count: int) -> Iterator[np.ndarray]:
     """Up to ``count`` RGB pictures from photos, folders and videos. Unreadable files are reported and skipped."""
-    files = [
-        file
-        for source in map(Path, sources)
-        for file in ([source] if source.is_file() else media_files(source))
-    ]
+    files = [file for source in sources for file in files_of(source)]
     files = [files[at] for at in np.linspace(0, len(files) - 1, min(count, len(files))).round().astype(int)]
     videos = sum(map(is_video, files))
     per_video = (count - len(files) + videos) // max(videos, 1)

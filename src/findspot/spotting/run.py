@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import shutil
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from itertools import groupby
@@ -10,18 +11,21 @@ from pathlib import Path
 
 from findspot.errors import FindspotError
 from findspot.media.addresses import is_live
+from findspot.media.folders import files_of, make_writable
 from findspot.media.pose import PoseParts, checked_parts
 from findspot.media.streams import live_name
 from findspot.spotting.outputs import Outputs, is_output, output_stems, recording_name
 from findspot.spotting.results import Result
 from findspot.spotting.settings import check_margin
-from findspot.spotting.sources import files_of
 from findspot.spotting.spotter import Spotter, log_skipped
 from findspot.spotting.steering import Signal, Steering
 
 logger = logging.getLogger(__name__)
 
 Listener = Callable[[Result, Signal | None], None]
+
+_RESERVE_BYTES = 100_000_000
+"""A live recording ends with this much of the disk left, since finishing its files takes room."""
 
 
 class Run:
@@ -72,7 +76,7 @@ class Run:
     def start(self, spotter: Spotter, listener: Listener) -> None:
         """Pass each result to ``listener``. Unreadable files are logged and skipped, unless all are."""
         if self._folder:
-            self._folder.mkdir(parents=True, exist_ok=True)
+            make_writable(self._folder)
         with closing(self._results(spotter)) as results:
             for source, group in groupby(results, lambda result: str(result.source)):
                 if self._steering:
@@ -84,7 +88,12 @@ class Run:
                             self._stems[source], margin_m=self._margin_m, threads=spotter.threads
                         )
                         stack.enter_context(outputs)
-                    self._follow(group, listener, outputs)
+                    try:
+                        self._follow(group, listener, outputs, stack.close)
+                    except Exception:
+                        if self.live:
+                            stack.close()  # Whatever went wrong, what was recorded cannot be had again.
+                        raise
                 if self._stopping:
                     return
         if not self.frames:
@@ -95,7 +104,13 @@ class Run:
             return spotter.stream(self.live, self._pose)
         return spotter.stream_files(self.files, self._pose, log_skipped if len(self.files) > 1 else None)
 
-    def _follow(self, results: Iterable[Result], listener: Listener, outputs: Outputs | None) -> None:
+    def _follow(
+        self,
+        results: Iterable[Result],
+        listener: Listener,
+        outputs: Outputs | None,
+        finish: Callable[[], None],
+    ) -> None:
         warned = False
         try:
             for result in results:
@@ -109,12 +124,18 @@ class Run:
                 listener(result, signal)
                 if outputs:
                     outputs.add(result, signal)
+                    if self.live and self._folder and shutil.disk_usage(self._folder).free < _RESERVE_BYTES:
+                        logger.warning(
+                            "%s is nearly full: the recording ends, and spotting goes on", self._folder
+                        )
+                        finish()
+                        outputs = None
                 if self._stopping:
                     return
         except BrokenPipeError:
             if not self.live:
                 raise
-            self.stop()  # The reader has gone, but what was recorded cannot be had again.
+            self.stop()  # The reader has gone, which is one way to end a live run.
 
 
 def _files_and_names(sources: Sequence[str]) -> dict[str, Path]:

@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
+from PIL import Image
 
-from findspot.errors import FindspotError, UnreadableFileError
-from findspot.files import PathLike
-from findspot.media.addresses import without_secrets
+from findspot.errors import UnreadableFileError
 from findspot.media.flight_log import FlightLog
-from findspot.media.folders import is_image, media_files
+from findspot.media.folders import is_image
 from findspot.media.frames import Frame
 from findspot.media.images import ImageSource, image_size, load_image
 from findspot.media.pose import photo_parts
@@ -44,25 +43,12 @@ class Shot:
     pixels: int = 0
 
 
-def files_of(source: PathLike) -> list[Path]:
-    """The file itself, or the pictures and videos under a folder."""
-    path = Path(source)
-    if os.path.isdir(source):  # noqa: PTH112 (Path("") would be the current folder)
-        if files := media_files(path):
-            return files
-        raise FindspotError(f"{path}: holds no pictures or videos")
-    if not os.path.exists(source):  # noqa: PTH110
-        name = os.fspath(source)
-        # It may be a mistyped stream address.
-        raise FindspotError(f"{without_secrets(name) if ':' in name else name}: no such file or folder")
-    return [path]
-
-
 def photo(image: ImageSource) -> Shot:
     """A still picture, with its metadata if it is a file."""
-    if not isinstance(image, str | os.PathLike):
+    if isinstance(image, np.ndarray | Image.Image):
         return Shot(None, lambda: load_image(image))
-    return Shot(os.fspath(image), lambda: load_image(image), recorded=lambda _: photo_parts(image))
+    name = os.fspath(image) if isinstance(image, str | os.PathLike) else None
+    return Shot(name, lambda: load_image(image), recorded=lambda _: photo_parts(image))
 
 
 def file_shots(files: Iterable[Path], threads: int) -> Generator[Shot]:

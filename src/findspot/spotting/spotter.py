@@ -17,14 +17,14 @@ import numpy as np
 from findspot.errors import FindspotError, UnreadableFileError
 from findspot.files import PathLike
 from findspot.media.addresses import is_live, is_url, without_secrets
-from findspot.media.folders import is_image
+from findspot.media.folders import files_of, is_image
 from findspot.media.frames import Frame
 from findspot.media.images import ImageSource
 from findspot.media.pose import REQUIRED, Pose, PoseParts, checked_parts
 from findspot.runtime import usable_cores
 from findspot.spotting import sources
 from findspot.spotting.decoding import find_areas, find_objects
-from findspot.spotting.model import Model
+from findspot.spotting.model import Model, model_path
 from findspot.spotting.results import Area, Objects, Result
 from findspot.spotting.settings import RANGE_M, check_settings
 from findspot.spotting.sources import Shot
@@ -73,12 +73,14 @@ class Spotter:
         range_m: float = RANGE_M,
     ) -> None:
         check_settings(threshold, threads, range_m)
-        self._names = [model, *([also] if isinstance(also, str | os.PathLike) else also)]
-        for name in filter(is_url, self._names):
+        names_given = [model, *([also] if isinstance(also, str | os.PathLike) else also)]
+        for name in filter(is_url, names_given):
             raise FindspotError(f"{without_secrets(str(name))} is not a model: name the model first")
         self._threshold, self._range_m, self.threads = threshold, range_m, threads or usable_cores()
-        self._loaded: dict[int, list[Model]] = {}
-        models = self._models(self.threads)
+        models = [Model(name, threads=self.threads) for name in names_given]
+        self._loaded = {self.threads: models}
+        # Workers load the models again later, when the files may have been retrained or removed.
+        self._contents = [model_path(name).read_bytes() for name in names_given]
         self._infos, self.provider = tuple(model.info for model in models), models[0].provider
         classes: list[str] = []
         self._class_names = []
@@ -112,9 +114,7 @@ class Spotter:
         if isinstance(source, int) or (isinstance(source, str | os.PathLike) and is_live(source)):
             shots = sources.live_shots(source if isinstance(source, int) else os.fspath(source))
         elif isinstance(source, str | os.PathLike):
-            return self.stream_files(
-                sources.files_of(source), pose, log_skipped if Path(source).is_dir() else None
-            )
+            return self.stream_files(files_of(source), pose, log_skipped if Path(source).is_dir() else None)
         else:
             shots = sources.caller_shots(source)
         # Working ahead would make a live result older, so every core goes to the one frame.
@@ -130,7 +130,7 @@ class Spotter:
 
     def _models(self, threads: int) -> list[Model]:
         if threads not in self._loaded:
-            self._loaded[threads] = [Model(name, threads=threads) for name in self._names]
+            self._loaded[threads] = [Model(content, threads=threads) for content in self._contents]
         return self._loaded[threads]
 
     def _one_by_one(self, shots: Generator[Shot]) -> Generator[_Job]:

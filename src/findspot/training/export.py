@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from torch.nn import functional
 
 from findspot.errors import FindspotError
 from findspot.files import PathLike, write_whole
+from findspot.media.folders import make_writable
+from findspot.media.images import MAX_PIXELS
 from findspot.media.spread import spread_frames
 from findspot.spotting.decoding import find_objects
 from findspot.spotting.model import Model, model_path
@@ -56,6 +59,9 @@ def export(
         raise FindspotError(f"{path}: give the export a name of its own that ends in .onnx")
     if size_wh and min(size_wh) < least:
         raise FindspotError(f"this model needs pictures of at least {least} px a side, not {size_wh}")
+    if size_wh and math.prod(size_wh) > MAX_PIXELS:
+        raise FindspotError(f"a size of {size_wh} is over the limit of {MAX_PIXELS // 10**6} megapixels")
+    make_writable(path.parent)
     if not int8:
         write_whole(path, to_onnx(network, design, size_wh=size_wh))
         return Exported(path)
