@@ -3,6 +3,7 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from findspot.media.images import save_image
 from findspot.spotting.metadata import ModelClass, ModelInfo
 
 RED, BLUE, GREY = (255, 0, 0), (0, 0, 255), (110, 110, 110)
@@ -55,3 +56,11 @@ def colour_scene(size_wh=(320, 240), objects=(), areas=()):
     for x, y in objects:
         image[max(round(y) - 12, 0) : round(y) + 12, max(round(x) - 12, 0) : round(x) + 12] = RED
     return image
+
+
+def write_patches(folder, side_px):
+    """Class folders with six blue patches of crowd and four grey ones."""
+    for number in range(10):
+        name, colour = ("crowd", BLUE) if number < 6 else ("background", GREY)
+        save_image(folder / name / f"{number}.png", np.full((side_px, side_px, 3), colour, np.uint8))
+    return folder

@@ -124,3 +124,9 @@ def test_real_sets(data, name, sizes, one_class):
     dataset = read_dataset(data / name)
     assert (len(dataset.train), len(dataset.val), len(dataset.test)) == sizes
     assert one_class in dataset.classes
+
+
+def test_a_dataset_of_empty_labels_is_background_for_every_class(make, match):
+    _, empty = read_datasets([match, make({"a.jpg": None, "a.txt": ""})], classes={"person": ["player"]})
+    assert empty.classes == ("person",)
+    assert noted(empty, "background for every class")

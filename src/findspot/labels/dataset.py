@@ -22,6 +22,7 @@ class Sample:
         ignore: N x 4 xyxy regions that count neither as an object nor as background.
         patch_of: For a patch from a class folder, the class that the whole picture shows;
             "" for a background patch, and None for a frame.
+        patch_wh: For a mosaic of such patches, the size of each.
     """
 
     path: Path
@@ -31,6 +32,14 @@ class Sample:
     polygons: Mapping[str, tuple[np.ndarray, ...]] = field(default_factory=dict)
     ignore: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))
     patch_of: str | None = None
+    patch_wh: tuple[int, int] | None = None
+
+    @property
+    def classes(self) -> set[str]:
+        """The classes that it shows; "" stands for a background patch."""
+        if self.patch_of is not None:
+            return {self.patch_of}
+        return {name for kind in (self.boxes, self.points, self.polygons) for name in kind if len(kind[name])}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -42,17 +43,19 @@ def _mosaics(
     for start in range(0, len(order), _PER_SIDE**2):
         chosen = [patches[at] for at in order[start : start + _PER_SIDE**2]]
         columns = math.ceil(math.sqrt(len(chosen)))
-        sheet = Image.new(
-            "RGB", (columns * size_wh[0], math.ceil(len(chosen) / columns) * size_wh[1]), "grey"
-        )
+        rows = math.ceil(len(chosen) / columns)
+        sheet = Image.new("RGB", (columns * size_wh[0], rows * size_wh[1]), "grey")
         tiles: dict[str | None, list[tuple[int, int, int, int]]] = {}
-        for place, patch in enumerate(chosen):
+        for place, patch in zip_longest(range(columns * rows), chosen):
             x, y = place % columns * size_wh[0], place // columns * size_wh[1]
+            shown = None  # A place that stays grey is no example of background.
             try:
-                sheet.paste(Image.fromarray(load_image(patch.path)).resize(size_wh), (x, y))
-                tiles.setdefault(patch.patch_of, []).append((x, y, x + size_wh[0], y + size_wh[1]))
+                if patch:
+                    sheet.paste(Image.fromarray(load_image(patch.path)).resize(size_wh), (x, y))
+                    shown = patch.patch_of
             except UnreadableFileError as error:
                 _log.warning("skipped %s", error)
+            tiles.setdefault(shown, []).append((x, y, x + size_wh[0], y + size_wh[1]))
         boxes = {name: np.array(own, np.float32) for name, own in tiles.items() if name}
         corners = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
         path = folder / f"{start}.bmp"
@@ -62,4 +65,6 @@ def _mosaics(
             sheet.size,
             boxes={name: own for name, own in boxes.items() if name not in areas},
             polygons={name: tuple(own[:, corners]) for name, own in boxes.items() if name in areas},
+            ignore=np.array(tiles.get(None, ()), np.float32).reshape(-1, 4),
+            patch_wh=size_wh,
         )

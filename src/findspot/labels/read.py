@@ -70,7 +70,9 @@ def read_datasets(
         notes = labels.notes.sentences()
         if not any(splits.values()):
             raise FindspotError(". ".join([f"{source}: no labelled picture can be used", *notes]))
-        looked_for = set(map(class_of, own))
+        looked_for = set(map(class_of, own) if own else order)
+        if order and not own:
+            notes += ("It names no class and marks nothing, so it is background for every class",)
         kept = tuple(name for name in order if name in looked_for)
         if own and not kept:
             raise FindspotError(f"{source}: has none of the chosen classes, only {', '.join(own.values())}")
@@ -133,12 +135,9 @@ def _area_classes(areas: Collection[str], classes: list[str]) -> set[str]:
 
 def _without_unlabelled(datasets: list[Dataset], keep: Collection[str]) -> list[Dataset]:
     """Drop the classes that are declared but never used: a network cannot learn them."""
-    labelled = set()
-    for dataset in datasets:
-        for sample in (*dataset.train, *dataset.val, *dataset.test):
-            labelled |= {*sample.boxes, *sample.polygons, sample.patch_of}
-            labelled |= {name for name, points in sample.points.items() if len(points)}
-    if not labelled - {None, ""}:
+    samples = (sample for dataset in datasets for sample in (*dataset.train, *dataset.val, *dataset.test))
+    labelled = {name for sample in samples for name in sample.classes}
+    if not labelled - {""}:
         raise FindspotError(". ".join([f"{datasets[0].source}: holds no usable label", *datasets[0].notes]))
     result = []
     for dataset in datasets:

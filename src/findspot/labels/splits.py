@@ -106,17 +106,9 @@ def _twin_groups(vectors: np.ndarray, correlation: float) -> list[list[int]]:
     return [groups[at] for at in np.random.default_rng(0).permutation(len(groups))]
 
 
-def _shown(sample: Sample) -> set[str]:
-    """The classes in a picture; "" stands for a background patch."""
-    marked = {
-        name for kind in (sample.boxes, sample.points, sample.polygons) for name in kind if len(kind[name])
-    }
-    return marked if sample.patch_of is None else {sample.patch_of}
-
-
 def _hold_out(samples: Sequence[Sample], groups: list[list[int]], share: float) -> set[int]:
     """Take whole groups: first one for each class, rarest first, then any until the share is reached."""
-    counts = [Counter(name for at in group for name in _shown(samples[at])) for group in groups]
+    counts = [Counter(name for at in group for name in samples[at].classes) for group in groups]
     total: Counter[str] = Counter()
     for count in counts:
         total.update(count)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from findspot.errors import FindspotError, UnreadableFileError
@@ -50,7 +51,8 @@ def score_model(
         _log.info("%s: %s", data, note)
     tally = Tally(loaded.info)
     with tempfile.TemporaryDirectory() as scratch:
-        samples = getattr(as_frames(dataset, Path(scratch)), split)
+        alone = replace(dataset, train=(), val=(), test=getattr(dataset, split))
+        samples = as_frames(alone, Path(scratch)).test
         for done, sample in enumerate(samples, 1):
             try:
                 tally.add(loaded.run(load_image(sample.path)), sample, dataset.classes)
@@ -75,7 +77,14 @@ def _as_model_sees_it(data: PathLike, info: ModelInfo, classes: ClassChoice | No
                 f"the model finds {', '.join(names)}, and {data} labels {', '.join(labels)}: "
                 f"pair them, as in --class {names[0]}={labels[0]}"
             )
+    spelling = {folded(name): name for name in names} | {name: name for name in names}
+    classes = {spelling.get(name, spelling.get(folded(name), name)): own for name, own in classes.items()}
     if unknown := [name for name in classes if name not in names]:
         raise FindspotError(f"the model has no class {unknown[0]!r}, only {', '.join(names)}")
     areas = [entry.name for entry in info.classes if entry.kind == "area" and entry.name in classes]
-    return read_dataset(data, classes=classes, areas=areas)
+    dataset = read_dataset(data, classes=classes, areas=areas)
+    if pointed := sorted(dataset.areas.difference(areas)):
+        raise FindspotError(
+            f"{data} marks {pointed[0]!r} with head points, which score areas only; objects need boxes"
+        )
+    return dataset

@@ -59,11 +59,18 @@ class Tally:
         return results
 
     def _windows(self, heatmap: np.ndarray, sample: Sample, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """The score at the centre of each window that lies wholly in the picture, and its truth."""
+        """The score at the centre of each window that lies wholly in the picture, and its truth.
+
+        In a mosaic the windows are its patches: the borders between them belong to no class.
+        """
         grids, cells = [], []
-        for side, count in zip(sample.size_wh, heatmap.shape[::-1], strict=True):
-            margin = min(WINDOW_PX, side) / 2
-            grids.append(np.arange(margin, side - margin + 1, _WINDOW_STEP_PX))
+        patch_wh = sample.patch_wh or (None, None)
+        for side, count, patch_px in zip(sample.size_wh, heatmap.shape[::-1], patch_wh, strict=True):
+            margin = min(patch_px or WINDOW_PX, side) / 2
+            grids.append(np.arange(margin, side - margin + 1, patch_px or _WINDOW_STEP_PX))
             nearest = np.rint((grids[-1] - self._info.offset_px) / self._info.stride_px)
             cells.append(nearest.clip(0, count - 1).astype(int))
+            if name in sample.polygons and not (patch_px or name in sample.points):
+                # Half a cell decides which side of an outline a point is on, so it is judged where it is scored.
+                grids[-1] = np.minimum(self._info.offset_px + self._info.stride_px * cells[-1], side - 0.5)
         return heatmap[np.ix_(cells[1], cells[0])].ravel(), area_truth(sample, name, *grids).ravel()
