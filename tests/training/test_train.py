@@ -4,16 +4,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+import torch
 from PIL import Image
 
 import findspot
 from findspot.boxes import iou
 from findspot.errors import FindspotError
+from findspot.spotting.model import Model
 from findspot.training import train as train_module
+from tests.models import write_patches
 from tests.training.shapes import draw, shapes, write_yolo
 
 QUICK = {"steps": 80, "epochs": 2, "batch": 8}
 TINY = {"steps": 12, "epochs": 6, "batch": 4}
+INSTANT = {"steps": 1, "batch": 2}
 
 
 class Stop(Exception):
@@ -142,8 +146,52 @@ def test_an_unreadable_picture_is_reported_and_skipped(tmp_path, caplog):
         ("m.onnx", {"regularizer": "dropout"}, "meb, l1, l2"),
         ("m.onnx", {"device": "abacus"}, "device abacus"),
         ("m.onnx", {"init": "nowhere.onnx"}, "no model file"),
+        ("m.onnx", {"classes": {"ball": ["disc"]}}, "as it was read"),
     ],
 )
 def test_bad_settings_name_the_cause(tmp_path, discs, name, settings, message):
     with pytest.raises(FindspotError, match=message):
         findspot.train(discs, tmp_path / name, **settings)
+
+
+def test_the_callers_torch_is_left_as_it_was(tmp_path, discs):
+    before = torch.get_rng_state()
+    with torch.no_grad():
+        findspot.train(discs, tmp_path / "m.onnx", **INSTANT)
+    findspot.train(discs, tmp_path / "m.onnx", init=tmp_path / "m.onnx", **INSTANT)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_a_class_that_validation_lacks_gets_its_threshold_from_training(tmp_path, discs, caplog):
+    both = shapes(tmp_path, ("disc", "square"), count=3)
+    settings = QUICK | {"steps": 30, "epochs": 1}
+    on_training = findspot.train(replace(both, val=both.train), tmp_path / "a.onnx", **settings)
+    trained = findspot.train(replace(both, val=discs.val), tmp_path / "m.onnx", **settings)
+    assert "'square' is not in the validation split" in caplog.text
+    assert trained.scores[1].truths == 0
+    threshold = Model(trained.path).info.classes[1].threshold
+    assert threshold == pytest.approx(on_training.scores[1].threshold, abs=0.03)
+    assert threshold != 0.5
+
+
+def test_fine_tuning_takes_the_models_architecture_and_no_other(tmp_path, discs):
+    paper = findspot.train(discs, tmp_path / "a.onnx", arch="paper", width=0.05, **INSTANT).path
+    tuned = findspot.train(discs, tmp_path / "b.onnx", init=paper, loss="hinge", **INSTANT)
+    assert tuned.stride_px == 2
+    for name, value in (("preset", "accurate"), ("window_px", 64)):
+        with pytest.raises(FindspotError, match=f"cannot change its {name}"):
+            findspot.train(discs, tmp_path / "b.onnx", init=paper, **{name: value})
+
+
+def test_the_paper_networks_window_follows_the_patches_of_an_area(tmp_path):
+    patches = write_patches(tmp_path / "patches", 64)
+    findspot.train(patches, tmp_path / "m.onnx", areas=["crowd"], arch="paper", width=0.05, **INSTANT)
+    assert Model(tmp_path / "m.onnx").info.min_side_px == 64
+
+
+def test_points_that_nowhere_make_a_crowd_are_refused(tmp_path, discs):
+    points = np.float32([(x, y) for x in (0, 128, 256) for y in (0, 128, 256)] * 2)
+    sample = replace(discs.train[0], boxes={}, points={"crowd": points})
+    sparse = replace(discs, classes=("crowd",), areas=frozenset({"crowd"}), train=(sample,))
+    with pytest.raises(FindspotError, match="too sparse"):
+        findspot.train(sparse, tmp_path / "m.onnx", **INSTANT)

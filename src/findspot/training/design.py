@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from findspot.errors import FindspotError
-from findspot.evaluation.detection import WINDOW_PX
-from findspot.labels.dataset import Dataset
+from findspot.evaluation.detection import CROWD_HEADS, WINDOW_PX, area_truth
+from findspot.labels.dataset import Dataset, Sample
 from findspot.spotting.metadata import ModelClass, ModelInfo
 from findspot.training.dense_network import DenseNetwork, accurate_network, fast_network
 from findspot.training.paper_network import PaperNetwork
@@ -76,6 +76,7 @@ def design_for(datasets: Sequence[Dataset], settings: Settings) -> Design:
                 f"the class {name!r} has no label in the training split: leave it out with --class"
             )
         if name in area_names:
+            _refuse_sparse(name, samples)
             classes.append(ModelClass(name, "area"))
             continue
         boxes = np.concatenate(marks)
@@ -85,7 +86,10 @@ def design_for(datasets: Sequence[Dataset], settings: Settings) -> Design:
         classes.append(ModelClass(name, "object", size_wh=(round(width, 1), round(height, 1))))
 
     if settings.arch == "paper":
-        side = WINDOW_PX if area_names else max(float(np.median(own)) for own in sides)
+        if area_names:
+            side: float = max(max(sample.patch_wh or [WINDOW_PX]) for sample in samples)
+        else:
+            side = max(float(np.median(own)) for own in sides)
         window = settings.window_px or min((32, 64, 128), key=lambda px: abs(math.log(px / side)))
         return Design("paper", tuple(classes), window, 1, settings.width, settings.optimizer == "sgd")
     smallest = min((float(np.percentile(own, 25)) for own in sides), default=math.inf)
@@ -94,3 +98,17 @@ def design_for(datasets: Sequence[Dataset], settings: Settings) -> Design:
     stride = 2 ** int(math.log2(min(max(smallest / _CELLS_ACROSS, 4), coarsest)))
     kind = "fast" if settings.preset == "default" else settings.preset
     return Design(kind, tuple(classes), min(stride, 8), max(stride // 8, 1))
+
+
+def _refuse_sparse(name: str, samples: Sequence[Sample]) -> None:
+    """Points that nowhere make a crowd would train a model that finds nothing."""
+    for sample in samples:
+        if sample.polygons.get(name):
+            return
+        x, y = (np.arange(0, side, 8) for side in sample.size_wh)
+        if len(sample.points.get(name, ())) >= CROWD_HEADS and (area_truth(sample, name, x, y) == 1).any():
+            return
+    raise FindspotError(
+        f"the points of {name!r} are too sparse to be an area, which takes {CROWD_HEADS} within a {WINDOW_PX} px "
+        "window: label single objects with boxes, or scale the pictures down"
+    )

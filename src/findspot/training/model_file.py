@@ -72,7 +72,8 @@ def from_onnx(model: PathLike) -> tuple[Network, Design]:
     if not content.training_info:
         raise FindspotError(f"{model} is an export, without training weights: use the model it was made from")
     design = Design(classes=classes, **json.loads(metadata["network"]))
-    network = design.build()
+    with torch.random.fork_rng(()):  # Loading a model should draw none of the caller's random numbers.
+        network = design.build()
     weights = content.training_info[0].initialization.initializer
     network.load_state_dict({weight.name: torch.tensor(numpy_helper.to_array(weight)) for weight in weights})
     return network.eval(), design

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
 
+from findspot.errors import FindspotError
 from findspot.files import PathLike
 from findspot.labels.dataset import Dataset
 from findspot.training.dense_network import DenseNetwork, load_imagenet
@@ -18,10 +20,30 @@ from findspot.training.settings import Settings
 _FINE_TUNING_RATE = 0.3
 
 
+def inherited_settings(given: Mapping[str, Any], init: PathLike | None) -> Settings:
+    """The ``given`` settings, with the architecture of ``init``. Asking for another one is refused."""
+    if init is None:
+        return Settings(**given)
+    _, old = from_onnx(init)
+    own = {
+        "arch": "paper" if old.kind == "paper" else "fast",
+        "preset": "accurate" if old.kind == "accurate" else "default",
+        "window_px": old.scale_px if old.kind == "paper" else None,
+        "width": old.width,
+    }
+    for name, value in own.items():
+        if given.get(name, value) not in (value, getattr(Settings, name)):
+            raise FindspotError(
+                f"{init} is the {old.kind} network, and fine-tuning cannot change its {name} to {given[name]}: "
+                "drop one of the two"
+            )
+    return Settings(**{**given, **own})
+
+
 def starting_point(
     datasets: Sequence[Dataset], settings: Settings, init: PathLike | None
 ) -> tuple[Network, Design, Settings]:
-    """The network, its design, and the settings that go with it. ``init`` decides the architecture."""
+    """The network, its design, and the settings that go with it, from ``inherited_settings``."""
     torch.manual_seed(settings.seed)
     if init is None:
         design = design_for(datasets, settings)
@@ -31,10 +53,6 @@ def starting_point(
         return network, design, settings
 
     earlier, old = from_onnx(init)
-    if old.kind == "paper":
-        settings = replace(settings, arch="paper", window_px=old.scale_px, width=old.width)
-    else:
-        settings = replace(settings, arch="fast", preset="default" if old.kind == "fast" else "accurate")
     rate = settings.learning_rate or _FINE_TUNING_RATE * settings.recipe.learning_rate
     design = replace(design_for(datasets, settings), published_start=old.published_start)
     octaves = math.log2(design.scale_px * design.shrink / (old.scale_px * old.shrink))

@@ -14,6 +14,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+import torch
 
 from findspot.errors import FindspotError
 from findspot.evaluation.detection import ClassScores
@@ -22,19 +23,17 @@ from findspot.labels.dataset import Dataset
 from findspot.labels.mosaics import as_frames
 from findspot.labels.read import ClassChoice, read_datasets
 from findspot.labels.splits import with_validation
+from findspot.media.folders import make_writable
 from findspot.progress import Progress, Step, silent
-from findspot.spotting.model import Model
 from findspot.training.checkpoints import Epoch, RunState, load_checkpoint, save_checkpoint
 from findspot.training.frames import BUDGET_BYTES, Entry, Frame, entries, load_frames, portions
 from findspot.training.graph import Ranges
 from findspot.training.model_file import to_onnx
 from findspot.training.settings import Settings
-from findspot.training.starting import starting_point
+from findspot.training.settling import runnable, settle_precision, settle_thresholds
+from findspot.training.starting import inherited_settings, starting_point
 from findspot.training.surveying import find_mistakes, validate, within
 from findspot.training.trainer import Trainer
-
-INT8_TOLERANCE = 0.02
-"""A model is saved in float when int8 loses more validation AP than this."""
 
 _SURVEY_PIXELS = {"fast": 400e6, "accurate": 60e6, "paper": 4e6}
 """Per epoch, for validation and again for hard negatives: a few seconds of two cores."""
@@ -77,23 +76,24 @@ def train(
 
     >>> train("players", "m.onnx", classes={"person": ["goalkeeper", "player", "referee"]}).scores[0].f1
     """
-    chosen, path = Settings(**settings), Path(output)
+    chosen, path = inherited_settings(settings, init), Path(output)
     if path.suffix.lower() != ".onnx" or path.is_dir():
         raise FindspotError(f"{path}: a model is a file whose name ends in .onnx")
-    sources: list[Any] = [data] if isinstance(data, str | os.PathLike | Dataset) else list(data)
-    is_read = sources and isinstance(sources[0], Dataset)
-    datasets = list(
-        map(with_validation, sources if is_read else read_datasets(sources, classes=classes, areas=areas))
-    )
+    datasets = list(map(with_validation, _datasets(data, classes, areas)))
     for dataset in datasets:
         for note in dataset.notes:
             _log.info("%s: %s", dataset.source, note)
     identity = _identity(datasets, chosen, init)
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_writable(path.parent)
     checkpoint = path.with_suffix(".checkpoint")
 
-    with tempfile.TemporaryDirectory() as scratch:
-        datasets = [as_frames(dataset, Path(scratch, str(number))) for number, dataset in enumerate(datasets)]
+    # Training seeds torch's generators, which belong to the caller.
+    gpus = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+    with tempfile.TemporaryDirectory() as scratch, torch.random.fork_rng(gpus), torch.enable_grad():
+        datasets = [
+            as_frames(replace(dataset, test=()), Path(scratch, str(number)))
+            for number, dataset in enumerate(datasets)
+        ]
         trainer = Trainer(*starting_point(datasets, chosen, init))
         resuming = resume and checkpoint.exists()
         state = load_checkpoint(checkpoint, trainer, identity) if resuming else RunState(identity)
@@ -101,22 +101,33 @@ def train(
             _log.info("Resuming with %d epochs done", len(state.history))
         held = entries(datasets, "val")
         validation = load_frames(held, portions(held, trainer.design, BUDGET_BYTES / 2)[0], trainer.design)
-        ranges = _fit(trainer, state, entries(datasets, "train"), validation, checkpoint, progress)
+        pictures = entries(datasets, "train")
+        ranges = _fit(trainer, state, pictures, validation, checkpoint, progress)
+        scores, ranges = settle_precision(trainer, ranges, validation)
+        scores = settle_thresholds(trainer, ranges, scores, pictures)
 
-    scores, ranges = _settle(trainer, ranges, validation)
-    thresholds = {score.name: round(score.threshold, 4) for score in scores}
     merged = {name: (own,) if isinstance(own, str) else tuple(own) for name, own in (classes or {}).items()}
     tuned = tuple(
-        replace(
-            entry, threshold=thresholds.get(entry.name, entry.threshold), labels=merged.get(entry.name, ())
-        )
-        for entry in trainer.design.classes
+        replace(entry, threshold=round(score.threshold, 4), labels=merged.get(entry.name, ()))
+        for entry, score in zip(trainer.design.classes, scores, strict=True)
     )
     design = replace(trainer.design, classes=tuned)
     write_whole(path, to_onnx(trainer.network, design, ranges, trainable=True))
     checkpoint.unlink()
     stride_px = design.info(trainer.network).stride_px
     return Trained(path, tuple(scores), tuple(state.history), stride_px, bool(ranges), trainer.device.type)
+
+
+def _datasets(data: Any, classes: ClassChoice | None, areas: Collection[str]) -> list[Dataset]:
+    sources: list[Any] = [data] if isinstance(data, str | os.PathLike | Dataset) else list(data)
+    is_read = [isinstance(source, Dataset) for source in sources]
+    if not any(is_read):
+        return read_datasets(sources, classes=classes, areas=areas)
+    if not all(is_read) or classes or areas:
+        raise FindspotError(
+            "a Dataset is trained as it was read: give read_datasets all paths, classes and areas"
+        )
+    return sources
 
 
 def _fit(
@@ -148,11 +159,11 @@ def _fit(
             break
         if epoch:
             surveyed = within(frames, budget, seed=epoch)
-            fresh = find_mistakes(_runnable(trainer, trainer.ranges(frames)), surveyed)
+            fresh = find_mistakes(runnable(trainer, trainer.ranges(frames)), surveyed)
             stale = np.isin(state.mistakes[:, 0], [frame.number for frame in surveyed])
             state.mistakes = np.concatenate([state.mistakes[~stale], fresh])
         loss = trainer.run(steps, trainer.batches(frames, state.mistakes, draw=epoch + 1), report)
-        scores = validate(_runnable(trainer, trainer.ranges(frames)), within(validation, budget, seed=0))
+        scores = validate(runnable(trainer, trainer.ranges(frames)), within(validation, budget, seed=0))
         record = Epoch(steps.stop, loss, {s.name: s.ap for s in scores}, {s.name: s.f1 for s in scores})
         state.history.append(record)
         # Dense networks end on their best weights, as their rate falls to zero; patch training wanders.
@@ -165,26 +176,6 @@ def _fit(
     if state.best:
         trainer.network.load_state_dict(state.best)
     return trainer.ranges(frames)
-
-
-def _runnable(trainer: Trainer, ranges: Ranges | None) -> Model:
-    """The network as it would ship, for frames that are already at its scale."""
-    return Model(to_onnx(trainer.network, replace(trainer.design, shrink=1), ranges))
-
-
-def _settle(
-    trainer: Trainer, ranges: Ranges | None, validation: Sequence[Frame]
-) -> tuple[list[ClassScores], Ranges | None]:
-    """Validate in full, and keep int8 unless it scores clearly below float."""
-    exact = validate(_runnable(trainer, None), validation)
-    if ranges:
-        rounded = validate(_runnable(trainer, ranges), validation)
-        if fmean(score.ap for score in rounded) >= fmean(score.ap for score in exact) - INT8_TOLERANCE:
-            return rounded, ranges
-        _log.warning(
-            "int8 scored clearly below float on validation, so the model stays in float, and is slower"
-        )
-    return exact, None
 
 
 def _identity(datasets: Sequence[Dataset], settings: Settings, init: PathLike | None) -> str:
