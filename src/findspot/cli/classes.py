@@ -10,6 +10,7 @@ import typer
 
 from findspot.cli.console import emit
 from findspot.cli.options import print_table
+from findspot.errors import FindspotError
 from findspot.evaluation.detection import ClassScores
 
 ClassOption = Annotated[
@@ -19,6 +20,8 @@ ClassOption = Annotated[
     ),
 ]
 
+_NEED_NO_TRUTH = ("threshold", "false_alarms")
+
 
 def parse_classes(options: Sequence[str] | None) -> dict[str, list[str]] | None:
     """``NAME=a,b,c`` merges labels, and ``NAME`` alone keeps the label of that name."""
@@ -26,10 +29,10 @@ def parse_classes(options: Sequence[str] | None) -> dict[str, list[str]] | None:
     for option in options or ():
         name, _, labels = option.partition("=")
         own = [label.strip() for label in (labels or name).split(",") if label.strip()]
-        if labels:
-            classes.setdefault(name.strip(), []).extend(own)
-        else:
-            classes |= {label: [label] for label in own}
+        if not own:
+            raise FindspotError(f"--class is a label, or like person=player,referee, not {option!r}")
+        for label in own:
+            classes.setdefault(name.strip() if labels else label, []).append(label)
     return classes or None
 
 
@@ -42,7 +45,14 @@ def show_scores(scores: Sequence[ClassScores], as_json: bool) -> None:
     columns = {"AP": "ap", "F1": "f1", "precision": "precision", "recall": "recall", "threshold": "threshold"}
     if any(score.false_alarms is not None for score in scores):
         columns["false alarms"] = "false_alarms"
-    rows = [[getattr(score, name) for name in columns.values()] for score in scores]
+    # With nothing to find, a score of 0 would read as a failure.
+    rows = [
+        [
+            getattr(score, name) if score.truths or name in _NEED_NO_TRUTH else None
+            for name in columns.values()
+        ]
+        for score in scores
+    ]
     print_table(
         ["class", "true", *columns],
         (
