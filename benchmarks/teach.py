@@ -21,6 +21,7 @@ from findspot.labels.read import read_dataset
 from findspot.media.folders import media_files
 from findspot.reports.lessons import write_lesson
 from findspot.search.results import Example
+from findspot.teaching.teach import STEPS
 
 CLASSES = {"person": ["goalkeeper", "player", "referee"]}
 
@@ -54,7 +55,7 @@ def taught_from_boxes(model, frame, boxes, options):
 
 def trained_on_boxes(model, frame, boxes, options):
     sample = Sample(frame.path, frame.size_wh, {"person": boxes})
-    findspot.train(Dataset(frame.path, ("person",), train=(sample,)), model, steps=options.steps)
+    findspot.train(Dataset(frame.path, ("person",), train=(sample,)), model, steps=options.steps or STEPS)
     return on_players(model, options.split)
 
 

@@ -15,7 +15,8 @@ def lefts(labels):
 
 def test_nothing_found():
     labels = from_teacher(Blobs(squares(), np.zeros(0)), 0.7)
-    assert not overruled(agreed(labels, squares(), np.zeros(0), np.zeros(0)), [])
+    assert not overruled(labels, [])
+    assert not agreed(squares(), np.zeros(0), np.zeros(0))
 
 
 def test_scores_near_the_cut_are_doubtful():
@@ -29,12 +30,19 @@ def test_a_double_blob_is_doubtful_only_among_many():
     assert lefts(from_teacher(Blobs(boxes[:3], np.ones(3)), 0.7))[1] == []
 
 
-def test_the_student_parts_a_pair_and_cannot_add_what_the_teacher_denies():
-    teacher = Labels(squares(100), squares(0, width=22))
-    labels = agreed(
-        teacher, squares(0, 12, 40, 60), np.array([1.5, 1.3, 2.0, 2.0]), np.array([1.2, 1.2, 0.8, 0.1])
-    )
-    assert lefts(labels) == ([0, 12, 100], [40])
+def test_the_student_parts_neighbours_and_the_teacher_says_what_they_are():
+    cases = [  # left edge, student, teacher
+        (0, 1.5, 1.2),
+        (4, 1.2, 1.2),  # a close neighbour
+        (2, 0.3, 1.2),  # a part of those two
+        (20, 0.0, 1.2),  # only the teacher sees it
+        (40, 2.0, 0.5),  # a lookalike
+        (60, 0.5, 0.5),  # perhaps half hidden
+        (80, 2.0, 0.8),
+    ]
+    left, by_student, by_teacher = np.transpose(cases)
+    assert lefts(agreed(squares(*left), by_student, by_teacher)) == ([0, 4, 20], [60, 80])
+    assert not len(agreed(squares(*left), by_student, by_teacher, disputed=True).boxes)
 
 
 def test_people_overrule_both():

@@ -17,9 +17,6 @@ _MARGIN = 0.04
 _MERGED_AREA = 1.6
 """Among many objects, a blob this much larger than the usual one is often two."""
 
-_AGREED, _DISPUTED = 1.05, 0.7
-"""The product of the two models' scores from which a box is a label, and from which it is doubtful."""
-
 _MANY = 6
 _SAME = 0.3
 
@@ -50,23 +47,25 @@ def from_teacher(blobs: Blobs, cut: float, *, disputed: bool = False) -> Labels:
     return Labels(blobs.boxes[sure], blobs.boxes[~sure & (blobs.scores >= cut - _MARGIN)])
 
 
-def agreed(teacher: Labels, boxes: np.ndarray, by_student: np.ndarray, by_teacher: np.ndarray) -> Labels:
-    """Labels from a student's ``boxes``, which are sharper than the teacher's and part close neighbours.
+def agreed(
+    boxes: np.ndarray, by_student: np.ndarray, by_teacher: np.ndarray, *, disputed: bool = False
+) -> Labels:
+    """Labels from ``boxes`` that both models have scored, each in units of its own threshold.
 
-    ``by_student`` and ``by_teacher`` are their scores of each box, in units of their own thresholds.
-    What only the teacher finds keeps its standing, since those are the cases the student has yet to learn.
+    The teacher says whether something is the object. The student, which is sharper, says whether a box beside
+    another is a second object or a part of the first.
     """
-    both = by_student * by_teacher
-    sure = (both >= _AGREED) & (by_teacher >= 1)
-    taken = boxes[sure]
-
-    def elsewhere(others: np.ndarray) -> np.ndarray:
-        return others[~(inside(centres(taken), others).any(0) | inside(centres(others), taken).any(1))]
-
-    doubtful = np.vstack([boxes[~sure & (both >= _DISPUTED)], elsewhere(teacher.doubtful)])
-    return Labels(
-        np.vstack([taken, elsewhere(teacher.boxes)]).astype(np.float32), doubtful.astype(np.float32)
-    )
+    sure = np.zeros(len(boxes), bool)
+    touching = inside(centres(boxes), boxes)
+    touching |= touching.T | (iou(boxes, boxes) >= _SAME / 2)
+    for at in np.argsort(-by_student, kind="stable"):
+        sure[at] = (
+            by_teacher[at] >= 0.9 and not disputed and (by_student[at] >= 0.9 or not sure[touching[at]].any())
+        )
+    # A plain sight that the teacher rates low is a lookalike. A faint one may be the object, half hidden.
+    possible = by_teacher >= np.where(by_student >= 1, 0.7, 0.4)
+    doubtful = ~sure & possible & ((by_student >= 0.6) | ~touching[:, sure].any(1))
+    return Labels(boxes[sure], boxes[doubtful])
 
 
 def overruled(labels: Labels, marks: Sequence[Mark]) -> Labels:

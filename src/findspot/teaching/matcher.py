@@ -32,7 +32,7 @@ _SHRINKAGE = 2.0
 _SEED_SHARE, _LOOKALIKE_SHARE = 0.72, 0.6
 """Of the best matches' score: above the first a match is learnt from, and below the second learnt against."""
 
-_LOOKALIKE_WEIGHT, _IMPOSTOR_WEIGHT = 0.05, 0.2
+_LOOKALIKE_WEIGHT, _IMPOSTOR_WEIGHT, _DOUBTED_WEIGHT = 0.05, 0.2, 0.3
 _SAME_PICTURE = 0.97
 """A match this close to an example, by cosine, is that example, and its score says nothing of the others."""
 
@@ -69,25 +69,39 @@ class Matcher:
     """Finds the object in tokens.
 
     Attributes:
-        weights, bias: From a token to its score.
+        weights: From a token, less ``mean``, to its score.
+        mean, covariance: Of the background, the latter widened along all that was learnt against.
         object_wh: The typical example's size, in cells.
         gain_wh: From a blob's size to that of the box which the examples would have been given.
         cut: The score from which a blob is more likely the object than not.
     """
 
     weights: np.ndarray
-    bias: float
+    mean: np.ndarray
+    covariance: np.ndarray
     object_wh: np.ndarray
     gain_wh: np.ndarray = field(default_factory=lambda: np.ones(2))
     cut: float = _CUT_SHARE
 
     def scores(self, tokens: Tokens) -> np.ndarray:
         """The h x w map."""
-        return tokens.cells.astype(np.float32) @ self.weights + self.bias
+        return tokens.cells.astype(np.float32) @ self.weights - self.mean @ self.weights
 
-    def score(self, view: View) -> float:
-        """How much one box resembles the object."""
-        return float(view.vector() @ self.weights + self.bias)
+    def judge(self, vectors: np.ndarray, by_student: np.ndarray) -> np.ndarray:
+        """Score the ``vectors`` of a student's boxes, in units of the cut, after learning from them.
+
+        The boxes that both models like are sharper examples than any blob, and those that both doubt are
+        exactly the lookalikes that matter. ``by_student`` is in units of its own threshold.
+        """
+        centred = vectors - self.mean
+        first = centred @ self.weights / self.cut
+        liked = centred[(first >= 1) & (by_student >= 1)]
+        if not len(liked):
+            return first
+        doubted = centred[(first > 0.5) & (first < 0.9) & (by_student < 1.2)]
+        spread = self.covariance + _scatter(liked - liked.mean(0)) + _DOUBTED_WEIGHT * _scatter(doubted)
+        weights = np.linalg.solve(spread, liked.mean(0))
+        return centred @ weights / (_CUT_SHARE * np.median(liked @ weights))
 
     def find(self, tokens: Tokens) -> Blobs:
         """Every appearance and lookalike, with boxes in pixels."""
@@ -123,7 +137,7 @@ def fit_matcher(
     def towards(target: np.ndarray, spread: np.ndarray) -> Matcher:
         weights = np.linalg.solve(spread, target)
         weights /= max(weights @ target, 1e-9)
-        return Matcher(weights.astype(np.float32), float(-weights @ mean), np.median(sizes, 0))
+        return Matcher(weights.astype(np.float32), mean, spread.copy(), np.median(sizes, 0))
 
     _check_alike(vectors, np.linalg.inv(covariance))
     matcher = towards(vectors.mean(0), covariance)

@@ -27,6 +27,9 @@ from findspot.teaching.teacher import PLENTY, Teacher
 from findspot.training.settings import Settings
 from findspot.training.train import Trained, train
 
+STEPS = 3000
+"""The default length of training, after a draft of a third as long."""
+
 LEAST_AGREEMENT = 0.3
 """A fully trained model that agrees less than this with held-out labels is not written."""
 
@@ -97,6 +100,7 @@ def teach(
         raise FindspotError(f"{path}: a model is a file whose name ends in .onnx")
     if frames is not None and frames < 1:
         raise FindspotError(f"frames must be above zero, not {frames}")
+    settings["steps"] = steps = chosen.steps or min(chosen.recipe.steps, STEPS)
     files = _files(footage, index)
     brief = brief_for(examples, index, object_id)
     path.parent.mkdir(parents=True, exist_ok=True)  # Fails now, rather than after the work.
@@ -117,9 +121,7 @@ def teach(
         teacher = Teacher(eye, brief, files, name, frames=frames, stills=scratch, progress=progress)
         head_start: dict[str, Any] = {}
         if teacher.matches >= PLENTY:
-            draft = fit(
-                "Drafting", teacher.samples(), steps=max(chosen.recipe.steps // _DRAFT_SHARE, 1), epochs=2
-            )
+            draft = fit("Drafting", teacher.samples(), steps=max(steps // _DRAFT_SHARE, 1), epochs=2)
             if draft.scores[0].f1 >= _WORTH_ASKING:
                 teacher.confer(Model(draft.path))
                 head_start = {"init": draft.path, "learning_rate": chosen.recipe.learning_rate}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from findspot.boxes import areas
 from findspot.errors import FindspotError
 from findspot.labels.dataset import Sample
 from findspot.media.images import image_size, load_image
@@ -24,8 +25,10 @@ PLENTY = 100
 """With this many labels the teacher looks no further, and a student knows enough to have a say."""
 
 _MOST_LOOKS = 3
-_FAINT_PEAK = 0.4
-"""Of the student's threshold. Below this the teacher cannot be sure enough to make a box even doubtful."""
+_FAINT_PEAK = 0.25
+"""Of the student's threshold: its peaks from this height are put to the teacher, the strongest so many a picture."""
+
+_MOST_PEAKS = 2000
 
 _log = logging.getLogger(__name__)
 
@@ -71,7 +74,8 @@ class Teacher:
                 break
             shots, looked = shots[shots.index(fresh[-1].shot) + 1 :], looked + len(fresh)
             self._seen += fresh
-            lacking = dict.fromkeys(one.tokens for one in self._seen if eye.lacks(one.shot, brief))
+            self._disputed = {one.shot for one in self._seen if eye.lacks(one.shot, brief)}
+            lacking = dict.fromkeys(one.tokens for one in self._seen if one.shot in self._disputed)
             self._matcher = fit_matcher(examples, rejected, [one.tokens for one in self._seen], lacking)
             self._labels = [
                 from_teacher(
@@ -105,15 +109,21 @@ class Teacher:
     def confer(self, student: Model) -> None:
         """Relabel with what the teacher and ``student`` agree on."""
         threshold = student.info.classes[0].threshold
-        for number, one in enumerate(self._seen):
+        boxes, by_student, vectors = [], [], []
+        for number, (one, labels) in enumerate(zip(self._seen, self._labels, strict=True), 1):
             peaks = find_objects(student.run(load_image(one.path)), student.info, _FAINT_PEAK * threshold)
-            whole = (peaks.boxes[:, 2:] > peaks.boxes[:, :2]).all(1)
-            boxes, by_student = peaks.boxes[whole], peaks.scores[whole] / threshold
-            by_teacher = (
-                np.array([self._matcher.score(View(one.tokens, box)) for box in boxes]) / self._matcher.cut
-            )
-            self._labels[number] = agreed(self._labels[number], boxes, by_student, by_teacher)
-            self._progress(Step("Relabelling", number + 1, len(self._seen)))
+            kept = np.flatnonzero(areas(peaks.boxes) > 0)[:_MOST_PEAKS]
+            # The teacher's own boxes stay in the running: they hold what the student has yet to learn.
+            boxes.append(np.vstack([peaks.boxes[kept], labels.boxes], dtype=np.float32))
+            by_student.append(np.r_[peaks.scores[kept] / threshold, np.zeros(len(labels.boxes))])
+            vectors += [View(one.tokens, box).vector() for box in boxes[-1]]
+            self._progress(Step("Relabelling", number, len(self._seen)))
+        judged = self._matcher.judge(np.array(vectors), np.concatenate(by_student))
+        by_teacher = np.split(judged, np.cumsum(list(map(len, boxes)))[:-1])
+        self._labels = [
+            agreed(*scored, disputed=one.shot in self._disputed)
+            for one, *scored in zip(self._seen, boxes, by_student, by_teacher, strict=True)
+        ]
 
     def _sample(self, one: Seen, labels: Labels) -> Sample:
         labels = overruled(labels, self._brief.verdicts.get(one.shot, ()))
