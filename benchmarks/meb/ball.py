@@ -24,14 +24,15 @@ def enclosing_ball(points: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def follow_ball(lab: Lab, task: str, path: Path) -> dict[str, list[dict]]:
-    """Per check of a run without MEB and one with the paper's lambda: the validation patches' conv5 features.
+    """Per check of a run without MEB and one with its tuned lambda: the validation patches' conv5 features.
 
     Each has ``radius``, ``ratio`` (radius over margin), ``accuracy``, and ``xy``: some features along their
     two principal axes, from the ball's centre, with classes alternating. The result is kept in ``path``.
     """
     if path.exists():
         return json.loads(path.read_text())
-    trials = {"Without MEB": lab.base(task), "With MEB": lab.base(task, regularizer="meb", penalty=0.01)}
+    (tuned,) = lab.tuned([lab.base(task, regularizer="meb")])
+    trials = {"Without MEB": lab.base(task), "With MEB": tuned}
     splits = lab.splits(task)
     found: dict[str, list[dict]] = {name: [] for name in trials}
     for runs in training(list(trials.values()), splits["train"]):

@@ -56,7 +56,7 @@ def plot_ball(runs: dict[str, list[dict]], path: Path) -> None:
             axes.plot(done, [check[measure] for check in checks], c=_COLOURS[name], marker=".", label=name)
     for axes, label in zip(grid[:, -1], ("Radius", "Radius over margin"), strict=True):
         axes.set(xlabel="Training done, %", ylabel=label, ylim=(0, None))
-    for axes in (grid[0, 0], grid[1, -1]):
+    for axes in (grid[1, -2], grid[1, -1]):
         axes.legend(frameon=False, fontsize=8)
     _save(figure, path)
 

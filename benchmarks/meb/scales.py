@@ -13,7 +13,7 @@ class Scale:
         patches: For training and for test; validation has half as many.
         fewer_patches: The smaller training sets of the plot.
         steps: Of the paper's network, by task.
-        choices: How many of each regulariser's four lambdas are tried, each with ``tuning_seeds``.
+        choices: How many of each regulariser's five lambdas are tried, each with ``tuning_seeds``.
         paper_epochs: The length of the paper's exact recipe.
         frames: The training sets of the fast network, by task; it takes ``frame_steps``.
     """
@@ -42,7 +42,7 @@ _FULL = Scale(
     rate=3e-4,
     seeds=5,
     tuning_seeds=2,
-    choices=4,
+    choices=5,
     paper_epochs=100,
     frames={"cyclists": (8, 32, 135), "players": (1, 4, 32)},
     frame_steps=600,

@@ -23,13 +23,13 @@ ROWS = {
     "Hinge": ("hinge", "none"),
     "Hinge and MEB": ("hinge", "meb"),
 }
-# Four values each, from where a penalty is negligible beside the loss to where it dominates.
+# Five values each, from where a penalty is negligible beside the loss to where it dominates.
 LAMBDAS = {
     "none": (0.0,),
-    "l1": (1e-6, 1e-5, 1e-4, 1e-3),
-    "l2": (1e-4, 1e-3, 1e-2, 1e-1),
-    "meb": (1e-4, 1e-3, 1e-2, 1e-1),
-    "pooled-l2": (1e-4, 1e-3, 1e-2, 1e-1),
+    "l1": (1e-6, 1e-5, 1e-4, 1e-3, 1e-2),
+    "l2": (1e-4, 1e-3, 1e-2, 1e-1, 1.0),
+    "meb": (1e-4, 1e-3, 1e-2, 1e-1, 1.0),
+    "pooled-l2": (1e-4, 1e-3, 1e-2, 1e-1, 1.0),
 }
 _SIDE_BY_SIDE = 10
 
@@ -143,16 +143,15 @@ def recipe(lab: Lab, tasks: Sequence[str]) -> str:
 
 
 def variants(lab: Lab, tasks: Sequence[str]) -> str:
-    """MEB's lambda, layers and a, changed one at a time from the paper's."""
+    """MEB's lambda, layers and a, changed one at a time from the tuned run on all layers."""
     changes: dict[str, dict] = {"No MEB": {"regularizer": "none", "penalty": 0.0}}
     changes |= {f"Lambda {value:g}": {"penalty": value} for value in LAMBDAS["meb"][: lab.scale.choices]}
     changes |= {f"conv{name} only": {"layers": own} for name, own in (("1", "0"), ("3-5", "234"), ("5", "4"))}
     changes |= {f"a = {a:g}": {"a": a} for a in (0.01, 0.1, 1.0)[: lab.scale.choices]}
     columns = []
     for task in tasks:
-        trials = [
-            lab.base(task, **({"regularizer": "meb", "penalty": 0.01} | own)) for own in changes.values()
-        ]
+        (tuned,) = lab.tuned([lab.base(task, regularizer="meb")])
+        trials = [replace(tuned, **own) for own in changes.values()]
         lab.run(trials)
         columns += [[percent(lab.of(trial, name)) for trial in trials] for name in ("val", "test")]
     heads = [f"{task}, {split}" for task in tasks for split in ("validation", "test")]
