@@ -75,7 +75,7 @@ def _as_model_sees_it(data: PathLike, info: ModelInfo, classes: ClassChoice | No
         if not classes:
             raise FindspotError(
                 f"the model finds {', '.join(names)}, and {data} labels {', '.join(labels)}: "
-                f"pair them, as in --class {names[0]}={labels[0]}"
+                f"pair them with --class {names[0]}=LABEL,LABEL"
             )
     spelling = {folded(name): name for name in names} | {name: name for name in names}
     classes = {spelling.get(name, spelling.get(folded(name), name)): own for name, own in classes.items()}
