@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from findspot.errors import FindspotError
+
 PathLike = str | os.PathLike[str]
 
 
@@ -21,6 +23,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     ...     draft.write_text("{}")
     """
     target = Path(path)
+    if target.is_dir():
+        raise FindspotError(f"{target} is a folder: name a file to write")
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".draft-{secrets.token_hex(6)}{target.suffix}")
     try:

@@ -122,6 +122,14 @@ def test_several_roots_one_of_them_moved_and_one_forgotten(indexed, tmp_path):
         index.forget(second)
 
 
+def test_a_partial_copy_of_an_unmounted_drive_prunes_nothing_at_first(indexed, tmp_path):
+    backup = indexed.folder.rename(tmp_path / "backup")
+    (backup / "thing0-0.jpg").unlink()
+    report = indexed.index.update(backup, prune=True)
+    assert (report.pruned, report.gone) == (0, 1)
+    assert indexed.index.update(backup, prune=True).pruned == 1
+
+
 def test_another_card_with_the_same_file_names_is_not_taken_for_a_moved_root(tmp_path, build):
     for card, seed in (("a", 0), ("b", 10)):
         for number in range(2):

@@ -141,7 +141,7 @@ def test_an_unreadable_picture_is_reported_and_skipped(tmp_path, caplog):
     ("name", "settings", "message"),
     [
         ("m.pt", {}, "ends in .onnx"),
-        ("m.onnx", {"steps": 0}, "above zero"),
+        ("m.onnx", {"steps": 0}, "steps must be from 1"),
         ("m.onnx", {"loss": "hinge"}, "fast network's: focal"),
         ("m.onnx", {"regularizer": "dropout"}, "meb, l1, l2"),
         ("m.onnx", {"device": "abacus"}, "device abacus"),

@@ -12,7 +12,8 @@ import findspot
 from findspot.cli.classes import ClassOption, parse_classes, show_scores
 from findspot.cli.console import emit, progress_bars
 from findspot.cli.options import AsJson, print_table
-from findspot.evaluation.truth import DEFAULT_PROTOCOL
+from findspot.evaluation.truth import DEFAULT_PROTOCOL, is_truth, read_truth
+from findspot.search.store import DATABASE
 
 
 def command(
@@ -30,9 +31,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on labelled frames, or an index on queries with known answers."""
-    from findspot.evaluation.truth import is_truth, read_truth
-
-    if not is_truth(data):
+    if not is_truth(data) and not Path(subject, DATABASE).exists():
         with progress_bars() as progress:
             by_class = findspot.score_model(
                 subject, data, classes=parse_classes(classes), split=split, progress=progress

@@ -14,6 +14,8 @@ CROWD_HEADS = 10
 """A window is crowd when it holds this many heads, empty when it holds none, and otherwise unscored."""
 
 UNSCORED = -1
+LOWEST_SCORE = 0.02
+"""Peaks under this are not looked at."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ def area_truth(sample: Sample, name: str, x: np.ndarray, y: np.ndarray) -> np.nd
     for outline in sample.polygons.get(name, ()):
         import shapely
 
-        truth[shapely.contains_xy(shapely.Polygon(outline), x[None], y[:, None])] = 1
+        (x1, y1), (x2, y2) = outline.min(0), outline.max(0)
+        rows, columns = slice(*np.searchsorted(y, [y1, y2])), slice(*np.searchsorted(x, [x1, x2]))
+        truth[rows, columns][shapely.contains_xy(shapely.Polygon(outline), x[columns], y[rows, None])] = 1
     return truth
 
 
@@ -87,7 +91,7 @@ def best_threshold(scores: np.ndarray, right: np.ndarray, truths: int) -> float:
         return 0.5
     f1 = 2 * hits / (taken + truths)
     good = np.flatnonzero(f1 >= f1.max() - 0.005)
-    return float(levels[good[0]] + np.append(levels, 0)[good[-1] + 1]) / 2
+    return float(levels[good[0]] + np.append(levels, min(levels[-1], LOWEST_SCORE))[good[-1] + 1]) / 2
 
 
 def class_scores(

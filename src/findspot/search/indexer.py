@@ -56,6 +56,8 @@ def update(
     listing = Listing.of(folder, without=store.folder)
     with store.writer():
         store.save_settings(_chosen(store, choices))
+        # A new place may be a partial copy of a drive that is merely unmounted.
+        was_a_root = listing.root in all_roots(store)
         scan = Scan(store, listing, tile=tile)
         if jobs := scan.plan(progress):
             _embed(scan, jobs, _workers(store.settings(), threads, ray), progress)
@@ -63,7 +65,9 @@ def update(
         if not report.files:
             raise FindspotError(f"{folder}: none of its {len(listing.files)} files can be read")
         publish(store, progress)
-        if prune:
+        if prune and report.gone and not was_a_root:
+            logger.warning("nothing was pruned, as the root has only just moved: repeat the command to prune")
+        elif prune:
             report = replace(report, pruned=scan.prune(), gone=0)
             _drop_unused_contents(store)
     return report

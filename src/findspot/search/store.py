@@ -20,6 +20,7 @@ from findspot.search.settings import Settings
 
 logger = logging.getLogger(__name__)
 
+DATABASE = "index.sqlite"
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"Fspt", "big")
 _BUSY_TIMEOUT_S = 120
@@ -45,7 +46,7 @@ class Store:
 
     def __init__(self, folder: PathLike, *, create: bool = False) -> None:
         self.folder = Path(folder).absolute()
-        self._file = self.folder / "index.sqlite"
+        self._file = self.folder / DATABASE
         self._create = create
         self._turn = threading.RLock()
         self._connection: sqlite3.Connection | None = None

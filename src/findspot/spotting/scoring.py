@@ -7,6 +7,7 @@ from collections.abc import Collection
 import numpy as np
 
 from findspot.evaluation.detection import (
+    LOWEST_SCORE,
     UNSCORED,
     WINDOW_PX,
     ClassScores,
@@ -20,7 +21,6 @@ from findspot.spotting.decoding import find_objects
 from findspot.spotting.metadata import ModelInfo
 from findspot.spotting.model import Maps
 
-_LOWEST_SCORE = 0.02
 _WINDOW_STEP_PX = 32
 
 
@@ -33,7 +33,7 @@ class Tally:
 
     def add(self, maps: Maps, sample: Sample, labelled: Collection[str]) -> None:
         """Judge one frame on the classes that were ``labelled`` in its dataset."""
-        peaks = find_objects(maps, self._info, _LOWEST_SCORE)
+        peaks = find_objects(maps, self._info, LOWEST_SCORE)
         for index, entry in enumerate(self._info.classes):
             if entry.name not in labelled:
                 continue

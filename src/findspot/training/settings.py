@@ -28,8 +28,19 @@ class Recipe:
 
 _RECIPES = {
     ("fast", "default"): Recipe(5000, 32, "focal", "muon", 0.02, 1e-4),
-    ("fast", "accurate"): Recipe(2000, 16, "focal", "adam", 1e-3, 1e-5),
+    ("fast", "accurate"): Recipe(1500, 16, "focal", "adam", 1e-3, 1e-5),
     ("paper", "default"): Recipe(1500, 64, "softmax", "adam", 3e-4, 0.01),
+}
+_LIMITS = {
+    "steps": (1, 1e9),
+    "epochs": (1, 1e6),
+    "batch": (1, 1e5),
+    "learning_rate": (1e-12, 100),
+    "penalty": (0, 1e6),
+    "meb_a": (0, 1e6),
+    "colour_jitter": (0, 1),
+    "width": (0.01, 8),
+    "seed": (0, 1e18),
 }
 
 
@@ -86,12 +97,11 @@ class Settings:
                 raise FindspotError(
                     f"{name} {getattr(self, name)} is not one of the {self.arch} network's: {known}"
                 )
-        for name in ("learning_rate", "steps", "batch", "epochs", "width"):
-            if getattr(self, name) is not None and not getattr(self, name) > 0:
-                raise FindspotError(f"{name} must be above zero, not {getattr(self, name)}")
-        for name in ("penalty", "meb_a", "colour_jitter", "seed"):
-            if not (getattr(self, name) or 0) >= 0:
-                raise FindspotError(f"{name} must be zero or more, not {getattr(self, name)}")
+        for name, (least, most) in _LIMITS.items():
+            if getattr(self, name) is not None and not least <= getattr(self, name) <= most:
+                raise FindspotError(f"{name} must be from {least:g} to {most:g}, not {getattr(self, name)}")
+        if self.arch == "fast" and self.width != 1:
+            raise FindspotError("width applies to the paper's network only")
 
     @property
     def recipe(self) -> Recipe:

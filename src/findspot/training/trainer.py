@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -75,7 +74,7 @@ class Trainer:
                     optimizer.step()
                 total += loss.detach()
                 after_step(step + 1)
-        if not math.isfinite(total):
+        if not all(values.isfinite().all() for values in (total, *self.network.state_dict().values())):
             raise FindspotError("training diverged: lower the learning rate or the regulariser's weight")
         return total.item() / len(steps)
 
@@ -94,7 +93,9 @@ class Trainer:
 
 def _device(name: str | None) -> torch.device:
     try:
-        return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
+        probe = torch.zeros(1, device=name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        probe.item()
+        return probe.device
     except (RuntimeError, AssertionError) as error:
         raise FindspotError(f"the device {name} cannot be used: {str(error).splitlines()[0]}") from error
 
