@@ -15,8 +15,8 @@ def lefts(labels):
 
 def test_nothing_found():
     labels = from_teacher(Blobs(squares(), np.zeros(0)), 0.7)
-    assert not overruled(labels, [])
-    assert not agreed(squares(), np.zeros(0), np.zeros(0))
+    assert lefts(overruled(labels, [])) == ([], [])
+    assert lefts(agreed(squares(), np.zeros(0), np.zeros(0))) == ([], [])
 
 
 def test_scores_near_the_cut_are_doubtful():

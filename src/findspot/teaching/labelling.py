@@ -32,9 +32,6 @@ class Labels:
     boxes: np.ndarray = field(default_factory=_no_boxes)
     doubtful: np.ndarray = field(default_factory=_no_boxes)
 
-    def __bool__(self) -> bool:
-        return bool(len(self.boxes) or len(self.doubtful))
-
 
 def from_teacher(blobs: Blobs, cut: float, *, disputed: bool = False) -> Labels:
     """Clear matches that look like a single object are labels; borderline and merged ones are doubtful.

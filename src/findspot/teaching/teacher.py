@@ -25,6 +25,7 @@ PLENTY = 100
 """With this many labels the teacher looks no further, and a student knows enough to have a say."""
 
 _MOST_LOOKS = 3
+_PROMISING = 0.6
 _FAINT_PEAK = 0.25
 """Of the student's threshold: its peaks from this height are put to the teacher, the strongest so many a picture."""
 
@@ -132,6 +133,11 @@ class Teacher:
     def _set_aside_the_empty(self) -> None:
         """Let go of the tokens of pictures with nothing in them, so that looking on takes no more memory."""
         pairs = list(zip(self._seen, self._labels, strict=True))
-        self._empty += [self._sample(*pair) for pair in pairs if not pair[1]]
-        self._seen = [one for one, labels in pairs if labels]
-        self._labels = [labels for labels in self._labels if labels]
+        self._seen, self._labels = [], []
+        for one, labels in pairs:
+            # The next matcher will know more, and may make something of a faint blob.
+            if self._matcher.find(one.tokens).scores.max(initial=0) >= _PROMISING * self._matcher.cut:
+                self._seen.append(one)
+                self._labels.append(labels)
+            else:
+                self._empty.append(self._sample(one, labels))
