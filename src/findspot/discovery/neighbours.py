@@ -50,7 +50,8 @@ class Neighbours:
         if self._lists is not None:
             import faiss
 
-            options = faiss.SearchParametersIVF(nprobe=probes)
+            options = faiss.SearchParametersIVF()
+            options.nprobe = probes
             similarities, ids = self._lists.search(np.ascontiguousarray(queries), k, params=options)
             return np.where(ids < 0, np.float32(-1), similarities), np.maximum(ids, 0).astype(np.int32)
         similarities, ids = np.empty((len(queries), k), np.float32), np.empty((len(queries), k), np.int32)
