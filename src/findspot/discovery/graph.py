@@ -77,5 +77,5 @@ class Graph:
 
 
 def neighbour_count(pictures: int) -> int:
-    """The paper's k of 50, lowered for collections in which that would join everything."""
+    """k for a graph: 50, lowered for collections in which that would join everything."""
     return int(np.clip(pictures**0.5 / 2, 5, 50))
