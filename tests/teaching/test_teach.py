@@ -147,7 +147,7 @@ def test_an_error_in_progress_stops_the_job(tmp_path):
         ({"footage": None}, "needs footage"),
         ({"output": "m.txt"}, r"\.onnx"),
         ({"frames": 0}, "above zero"),
-        ({"steps": 0}, "above zero"),
+        ({"steps": 0}, "steps must be"),
     ],
 )
 def test_bad_input(tmp_path, monkeypatch, changes, message):
