@@ -9,7 +9,7 @@ from PIL import Image
 
 from findspot.discovery.vectors import unit
 from findspot.media.images import load_image
-from findspot.search.embedder import crop
+from findspot.search.cropping import crop
 from findspot.search.settings import DEFAULT_BACKBONE
 
 SIDE_PX = 392

@@ -115,5 +115,5 @@ def test_odd_and_blank_pictures_are_summarised(embedder, shape):
 
 @pytest.mark.parametrize("box", [(5, 5, 5, 9), (300, 0, 400, 50), (0, 0, np.nan, 4), (1, 2, 3)])
 def test_a_box_with_nothing_in_it_is_refused(embedder, box):
-    with pytest.raises(FindspotError, match="holds none of the 224x168 picture"):
+    with pytest.raises(FindspotError, match="in a picture of 224 x 168"):
         embedder.query(scene(0)[0], box)

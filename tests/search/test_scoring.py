@@ -48,3 +48,9 @@ def test_a_name_that_fits_two_files_is_refused(indexed, tmp_path):
     indexed.index.update(tmp_path / "more")
     with pytest.raises(FindspotError, match="could be"):
         score_index(indexed.index, Truth(tmp_path, (TrueQuery(BALLS[1], None, frozenset(BALLS)),)))
+
+
+def test_a_name_in_another_folder_is_another_picture(indexed, tmp_path):
+    positives = frozenset([*(f"photos/{name}" for name in BALLS[:3]), f"elsewhere/{BALLS[3]}"])
+    query = TrueQuery(f"photos/{BALLS[0]}", indexed.boxes["thing0-0.jpg"], positives)
+    assert score_index(indexed.index, Truth(tmp_path, (query,))).cutoff_recall == 3 / 4

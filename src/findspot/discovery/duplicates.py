@@ -42,10 +42,17 @@ def _close_pairs(vectors: np.ndarray, least: float) -> tuple[np.ndarray, np.ndar
 
 
 def scene_labels(signatures: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """One label for pictures that share a source or are near-duplicates: together they are one sighting."""
-    _, first, inverse = np.unique(sources, return_index=True, return_inverse=True)
-    a, b = _close_pairs(signatures, _SAME_PICTURE)
-    return _components(len(sources), np.r_[a, np.arange(len(sources))], np.r_[b, first[inverse]])
+    """One label for pictures that share a source or are near-duplicates: together they are one sighting.
+
+    Two sources are joined only when most pictures of one have a copy in the other. Otherwise the frames
+    either side of each boundary would chain all the stretches of a long video into one.
+    """
+    _, source, sizes = np.unique(sources, return_inverse=True, return_counts=True)
+    rows, copies = _close_pairs(signatures, _SAME_PICTURE)
+    rows, others = np.unique(np.stack([rows, source[copies]]), axis=1)
+    (a, b), copied = np.unique(np.stack([source[rows], others]), axis=1, return_counts=True)
+    most = 2 * copied > sizes[a]
+    return _components(len(sizes), a[most], b[most])[source]
 
 
 def collapse(vectors: np.ndarray, rows: np.ndarray, scenes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -18,6 +19,7 @@ from findspot.discovery.vectors import Whitening, peak_one, unit
 from findspot.errors import FindspotError
 from findspot.progress import Progress, silent
 
+log = logging.getLogger(__name__)
 _WHOLE = np.array([[0, 0, 1, 1]], np.float32)
 _WIDTH = 256
 _WHITENING_PICTURES = 2000
@@ -54,6 +56,8 @@ def saliency_maps(
         *map_pictures(regions, pictures, "Detecting regions", progress), strict=True
     )
     scenes = scene_labels(np.stack(signatures), sources)
+    if len(scenes) > 1 and not scenes.any():
+        log.warning("All pictures are near-copies or share one source, so object saliency is zero everywhere")
     recurrence = Recurrence(np.vstack(vectors), np.concatenate(saliencies), owners(vectors), scenes)
 
     def saliency(row: int, parts: Parts) -> np.ndarray:

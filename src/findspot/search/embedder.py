@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from findspot.discovery.parts import Parts
 from findspot.discovery.threads import one_blas_thread
-from findspot.errors import FindspotError
 from findspot.search.backbone import Backbone
+from findspot.search.cropping import crop
 from findspot.search.query import Query
 from findspot.search.settings import Settings
 from findspot.search.summary import encode, part_limit
@@ -49,16 +48,3 @@ class Embedder:
             image = crop(image, box)
             side_px = max(side_px // 2, min(side_px, _QUERY_SIDE_PX))
         return Query.of([self._parts(image, side_px), self._parts(image, side_px // 2)])
-
-
-def crop(image: np.ndarray, box: Sequence[float]) -> np.ndarray:
-    """The pixels that ``box`` touches; it may reach past the edge."""
-    height, width = image.shape[:2]
-    if len(box) == 4 and all(map(math.isfinite, box)):
-        x1, y1, x2, y2 = max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
-        if x1 < x2 and y1 < y2:
-            return image[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)]
-    shown = ",".join(f"{value:g}" for value in box)
-    raise FindspotError(
-        f"the box {shown} holds none of the {width}x{height} picture: give x1,y1,x2,y2 in pixels"
-    )

@@ -15,8 +15,9 @@ from findspot.errors import FindspotError
 from findspot.files import PathLike
 from findspot.progress import Progress, silent
 from findspot.search import catalogue, indexer, roots
+from findspot.search.cropping import checked_box
 from findspot.search.results import DiscoveredObject, Example, Hit, Item, SaliencyMaps, UpdateReport
-from findspot.search.searcher import Searcher, checked_box
+from findspot.search.searcher import Searcher
 from findspot.search.settings import Settings
 from findspot.search.store import Store
 

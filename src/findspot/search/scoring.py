@@ -32,21 +32,25 @@ def _key(path: PurePath) -> tuple[str, ...]:
 class _Names:
     """Finds the indexed file that the truth means by a name: the one whose path has the longest same ending.
 
-    So the index may be of a copy of the pictures, laid out in other folders, among any distractors.
+    So the index may be of a copy of the pictures, among any distractors. The folders in a name must
+    match too, except for leading ones without which none of the ``wanted`` names would be found.
     """
 
-    def __init__(self, files: Iterable[Path], folder: Path) -> None:
+    def __init__(self, files: Iterable[Path], folder: Path, wanted: Iterable[str]) -> None:
         self._folder = folder
         self._endings: dict[tuple[str, ...], list[Path]] = {}
         for file in files:
             key = _key(file)
             for start in range(len(key)):
                 self._endings.setdefault(key[start:], []).append(file)
+        keys = [_key(PurePath(name)) for name in wanted]
+        found = (start for key in keys for start in range(len(key)) if key[start:] in self._endings)
+        self._optional_folders = min(found, default=0)
 
     def find(self, name: str) -> Path | None:
         path = self._folder / name
-        key = _key(path)
-        for start in range(len(key)):
+        key, needed = _key(path), max(len(PurePath(name).parts) - self._optional_folders, 1)
+        for start in range(len(key) - needed + 1):
             if files := self._endings.get(key[start:]):
                 same = files if len(files) == 1 else [file for file in files if file.suffix == path.suffix]
                 if len(same) != 1:
@@ -69,9 +73,9 @@ def score_index(index: Index, truth: Truth, progress: Progress = silent) -> Retr
     files: dict[int, list[Path]] = {}
     for item in index.items():
         files.setdefault(item.item_id, []).append(item.file)
-    names = _Names({file for copies in files.values() for file in copies}, truth.folder)
-    find = cache(names.find)
     wanted = set().union(*(query.positives for query in truth.queries))
+    names = _Names({file for copies in files.values() for file in copies}, truth.folder, wanted)
+    find = cache(names.find)
     if absent := sorted(name for name in wanted if find(name) is None):
         message = (
             f"{len(absent)} of the truth's {len(wanted)} positives, such as {absent[0]}, are not in the index"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 import threading
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -17,6 +16,7 @@ from findspot.media.images import load_image
 from findspot.media.video import frame_at
 from findspot.search import catalogue
 from findspot.search.collection import Collection, load, state_of
+from findspot.search.cropping import checked_box, crop
 from findspot.search.hits import hits_in
 from findspot.search.results import DiscoveredObject, Example, Hit, Item, SaliencyMaps
 from findspot.search.roots import has_vanished
@@ -29,19 +29,6 @@ MOST_EXAMPLES = 100
 _MEMBERS_AS_EXAMPLES = 4
 _VERDICTS_AS_EXAMPLES = 12
 """Of each kind, the latest. Older ones still decide their own hit."""
-
-
-def checked_box(box: Sequence[float], size_wh: tuple[int, int]) -> Box:
-    """A user's box, cut to the picture."""
-    width, height = size_wh
-    shown = box if isinstance(box, str) else ",".join(f"{edge:g}" for edge in box)
-    if len(box) == 4 and all(map(math.isfinite, box)):
-        if 0 < max(box) <= 1:
-            raise FindspotError(f"the box {shown} is in fractions of the picture: give x1,y1,x2,y2 in pixels")
-        x1, y1, x2, y2 = np.clip(box, 0, (width, height, width, height)).astype(float).tolist()
-        if x2 > x1 and y2 > y1:
-            return x1, y1, x2, y2
-    raise FindspotError(f"the box {shown} is not x1,y1,x2,y2 in a picture of {width} x {height} pixels")
 
 
 class Searcher:
@@ -119,8 +106,6 @@ class Searcher:
 
     def _embedded(self, example: Example) -> tuple[Query, bytes]:
         """An example as a query, and a hash of the pixels that it shows."""
-        from findspot.search.embedder import crop
-
         if isinstance(example.image, int | np.integer):
             item = self.item(example.image)
             try:

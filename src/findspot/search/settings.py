@@ -14,7 +14,7 @@ POSTER_METHODS = ("mac", "uniform", "uniform-crow", "fs-egm", "os-egm", "os-egm-
 METHODS = ("parts", *POSTER_METHODS)
 PRESET_SIDES_PX = {"default": 448, "fast": 280}
 _SIDE_LIMITS_PX = (32, 1024)
-_CACHES_VERSION = 3
+_CACHES_VERSION = 4
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ import numpy as np
 
 from findspot.errors import FindspotError
 from findspot.media.images import image_size, load_image
+from findspot.search.cropping import checked_box
 from findspot.search.index import Index
 from findspot.search.results import Example, Item
-from findspot.search.searcher import MOST_EXAMPLES, checked_box
+from findspot.search.searcher import MOST_EXAMPLES
 from findspot.teaching.shots import Shot
 
 SMALLEST_SIDE_PX = 4

@@ -18,8 +18,8 @@ from findspot.errors import UnreadableFileError
 from findspot.media.drawing import Drawing
 from findspot.media.images import load_image
 from findspot.runtime import usable_cores
+from findspot.search.cropping import checked_box
 from findspot.search.index import Index
-from findspot.search.searcher import checked_box
 from findspot.web.library import Media
 from findspot.web.reels import Reels
 

@@ -12,7 +12,7 @@ from fastapi import APIRouter
 from PIL import Image
 from starlette.responses import FileResponse, Response
 
-from findspot.search.searcher import checked_box
+from findspot.search.cropping import checked_box
 from findspot.web.answers import Json, Refusal, looking_up
 from findspot.web.api.bodies import ExampleBody, LessonBody, Moment
 from findspot.web.services import Held
