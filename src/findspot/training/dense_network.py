@@ -47,7 +47,9 @@ def fast_network(classes: int, stride_px: int) -> DenseNetwork:
     """Thin where the map is large, and wide on a detour through coarser maps, which buys a wide view cheaply."""
     stem = Block(3, 16, 4, stride_px // 2)
     coarsest = Branch(Block(64, 64, 3, 2), Block(64, 64), Block(64, 64, linear=True), coarser=True)
-    coarse = Branch(Block(32, 64, 3, 2), Block(64, 64), coarsest, Block(64, 32, 1, linear=True), coarser=True)
+    # At stride 8 this layer costs an eighth of the time and gains nothing; tiny objects do need it.
+    middle = [Block(64, 64)] if stride_px == 4 else []
+    coarse = Branch(Block(32, 64, 3, 2), *middle, coarsest, Block(64, 32, 1, linear=True), coarser=True)
     return DenseNetwork([stem, Block(16, 32, 3, 2), coarse, Block(32, 32)], 32, classes, stride_px)
 
 

@@ -18,7 +18,7 @@ from findspot.training.surveying import validate
 from findspot.training.trainer import Trainer
 
 INT8_TOLERANCE = 0.02
-"""A model is saved in float when int8 loses more validation AP than this."""
+"""A model is saved in float when int8 loses more validation AP than this, beyond one object's worth."""
 
 _STAND_IN_FRAMES = 32
 _log = logging.getLogger(__name__)
@@ -36,7 +36,8 @@ def settle_precision(
     exact = validate(runnable(trainer, None), validation)
     if ranges:
         rounded = validate(runnable(trainer, ranges), validation)
-        if fmean(score.ap for score in rounded) >= fmean(score.ap for score in exact) - INT8_TOLERANCE:
+        luck = 1 / max(sum(score.truths for score in exact), 1)
+        if fmean(s.ap for s in rounded) >= fmean(s.ap for s in exact) - INT8_TOLERANCE - luck:
             return rounded, ranges
         _log.warning(
             "int8 scored clearly below float on validation, so the model stays in float, and is slower"

@@ -55,9 +55,13 @@ def starting_point(
     earlier, old = from_onnx(init)
     rate = settings.learning_rate or _FINE_TUNING_RATE * settings.recipe.learning_rate
     design = replace(design_for(datasets, settings), published_start=old.published_start)
-    octaves = math.log2(design.scale_px * design.shrink / (old.scale_px * old.shrink))
-    if abs(octaves) <= 1 and all(entry.kind == "object" for entry in design.classes):
-        design = replace(design, scale_px=old.scale_px, shrink=old.shrink)
+    # The layers depend on scale_px, so only the shrinking can follow objects of a very different size.
+    shrink = max(design.scale_px * design.shrink // old.scale_px, 1)
+    if any(entry.kind == "area" for entry in design.classes):
+        shrink = 1
+    elif abs(math.log2(shrink / old.shrink)) <= 1:
+        shrink = old.shrink
+    design = replace(design, scale_px=old.scale_px, shrink=shrink)
     network = design.build()
     _inherit(network, design, earlier, old)
     return network, design, replace(settings, learning_rate=rate)
