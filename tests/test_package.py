@@ -1,0 +1,81 @@
+"""The package as users get it: what the base install can do, and what it says about the rest."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from importlib.metadata import requires
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+
+import findspot
+from findspot.cli.main import build_app
+from findspot.spotting.model import Model
+from tests.footage import walk, write_video
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+EXTRAS = ["torch", "timm", "onnx", "matplotlib", "safetensors", "faiss", "fastapi", "uvicorn", "skimage", "ray"]
+
+
+def without_extras(folder, *arguments):
+    code = f"import sys; sys.modules.update(dict.fromkeys({EXTRAS})); from findspot.cli.main import main; main()"
+    return subprocess.run([sys.executable, "-c", code, *arguments], cwd=folder, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("model", ["players", "thermal"])
+def test_bundled_models_run_on_the_base_install(tmp_path, model):
+    write_video(tmp_path / "match.mp4", walk(3))
+    process = without_extras(tmp_path, "spot", model, "match.mp4", "--json", "-o", "out")
+    assert [json.loads(line)["frame"] for line in process.stdout.splitlines()] == [0, 1, 2], process.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extra"),
+    [("train d -o m.onnx", "train"), ("export players -o m.onnx", "train"), ("demo", "demo"), ("serve", "web")],
+)
+def test_a_missing_extra_names_its_install_command(tmp_path, arguments, extra):
+    (line,) = without_extras(tmp_path, *arguments.split()).stderr.splitlines()
+    assert f"pip install '.[{extra}]'" in line
+
+
+def test_help_needs_no_extra(tmp_path):
+    assert "teach" in without_extras(tmp_path, "--help").stdout
+
+
+def test_every_public_name_loads():
+    assert all(callable(getattr(findspot, name)) for name in findspot.__all__)
+
+
+def test_the_jetson_route_lists_every_dependency_but_the_runtime():
+    base = {re.match(r"[\w-]+", entry)[0] for entry in requires("findspot") if "extra" not in entry}
+    listed = re.search(r"^pip install (av .*)", (ROOT / "docs" / "deploying.md").read_text("utf-8"), re.M)[1]
+    assert set(listed.split()) == base - {"onnxruntime", "numpy"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manual_shows_real_commands_and_links(page):
+    text, group = page.read_text("utf-8"), typer.main.get_command(build_app())
+    for line in re.findall(r"^(?:\.venv/bin/)?findspot ([a-z]+ .*)$", "\n".join(re.findall(r"```sh\n(.*?)```", text, re.S)).replace("\\\n", ""), re.M):
+        name, *words = shlex.split(line, comments=True)
+        known = {flag for option in group.commands[name].params for flag in (*option.opts, *option.secondary_opts)}
+        assert {word.partition("=")[0] for word in words if re.match("--?[a-z]", word)} <= known, line
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / link).exists(), link
+    assert "TBD" not in text
+
+
+def test_a_format_1_model_still_opens_and_answers_alike(tmp_path):
+    fixture = Path(__file__).parent / "format-1.onnx"
+    picture = np.full((96, 128, 3), 120, np.uint8)
+    y, x = np.ogrid[:96, :128]
+    picture[np.hypot(x - 80, y - 40) < 16] = 255
+    (found,) = findspot.Spotter(fixture).spot(picture).objects
+    assert found.class_name == "disc"
+    np.testing.assert_allclose(found.box, (64, 24, 96, 56), atol=5)
+    exported = findspot.export(fixture, tmp_path / "float.onnx").path
+    np.testing.assert_allclose(Model(exported).run(picture).heatmap, Model(fixture).run(picture).heatmap, atol=0.1)
