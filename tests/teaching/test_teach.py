@@ -142,7 +142,7 @@ def test_an_error_in_progress_stops_the_job(tmp_path):
         ({"examples": [Example("gone.jpg", (0, 0, 9, 9))]}, r"gone\.jpg"),
         ({"examples": [ball()] * 101}, "up to 100"),
         ({"footage": "gone"}, "no such file"),
-        ({"footage": "empty"}, "no photo or video"),
+        ({"footage": "empty"}, "holds no pictures or videos"),
         ({"footage": "broken.mp4"}, "none of the footage can be read"),
         ({"footage": None}, "needs footage"),
         ({"output": "m.txt"}, r"\.onnx"),

@@ -13,9 +13,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from findspot.errors import FindspotError, UnreadableFileError
+from findspot.errors import UnreadableFileError
 from findspot.files import PathLike
-from findspot.media.folders import is_video, media_files
+from findspot.media.folders import files_of, is_video
 from findspot.media.images import image_size, load_image
 from findspot.media.video import duration_s, frame_at, read_video
 
@@ -55,14 +55,7 @@ class Shot:
 
 def footage_files(sources: Sequence[PathLike]) -> list[Path]:
     """The photos and videos that some files and folders hold."""
-    files = []
-    for source in map(Path, sources):
-        if not source.exists():
-            raise FindspotError(f"{source}: no such file or folder")
-        files += media_files(source) if source.is_dir() else [source]
-    if not files:
-        raise FindspotError(f"no photo or video in {', '.join(map(str, sources))}")
-    return list(dict.fromkeys(file.resolve() for file in files))
+    return list(dict.fromkeys(file.resolve() for source in sources for file in files_of(source)))
 
 
 def spread(things: Sequence[T]) -> list[T]:

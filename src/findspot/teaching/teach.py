@@ -18,6 +18,7 @@ from findspot.progress import Progress, silent
 from findspot.search.backbone import Backbone
 from findspot.search.index import Index
 from findspot.search.results import Example
+from findspot.search.roots import is_present
 from findspot.search.settings import Settings as SearchSettings
 from findspot.spotting.model import Model
 from findspot.teaching.brief import Mark, brief_for
@@ -138,7 +139,7 @@ def teach(
 
 def _files(footage: PathLike | Sequence[PathLike] | None, index: Index | None) -> list[Path]:
     if footage is None and index is not None:
-        return footage_files([root for root in index.roots if root.exists()] or index.roots)
+        return footage_files([root for root in index.roots if is_present(root)] or index.roots)
     if not footage:
         raise FindspotError("teaching needs footage: photos, videos, or an index of them")
     return footage_files([footage] if isinstance(footage, str | os.PathLike) else footage)
