@@ -14,7 +14,7 @@ from findspot.spotting.model import Model
 from findspot.training.dense_network import SIZE_GAIN
 from findspot.training.design import Design
 from findspot.training.graph import calibrate
-from findspot.training.model_file import from_onnx, to_onnx
+from findspot.training.model_file import from_onnx, to_onnx, with_scaled_thresholds
 
 CLASSES = (ModelClass("a", "object", size_wh=(9, 9)), ModelClass("b", "area"))
 DENSE = [
@@ -86,6 +86,14 @@ def test_any_runtime_can_run_a_batch_of_any_size():
         heatmap, size = session.run(["heatmap", "size"], {"image": images})
         assert heatmap.shape == size.shape == (2, 2, (height // 4 + 1) // 2, (width // 4 + 1) // 2)
         np.testing.assert_array_equal(heatmap[1], session.run(["heatmap"], {"image": images[1:]})[0][0])
+
+
+def test_scaling_thresholds_changes_nothing_else():
+    design = DENSE[1]
+    content = to_onnx(lively(design), design, trainable=True)
+    scaled = with_scaled_thresholds(content, 0.5)
+    assert [entry.threshold for entry in Model(scaled).info.classes] == [0.25, 0.25]
+    assert with_scaled_thresholds(scaled, 2) == content
 
 
 def test_the_float_network_comes_back_from_an_int8_file(tmp_path):

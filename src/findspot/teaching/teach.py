@@ -25,10 +25,14 @@ from findspot.teaching.brief import Mark, brief_for
 from findspot.teaching.looking import Eye
 from findspot.teaching.shots import footage_files
 from findspot.teaching.teacher import PLENTY, Teacher
+from findspot.training.model_file import with_scaled_thresholds
 from findspot.training.settings import Settings
 from findspot.training.train import Trained, train
 
 STEPS = 3000
+_THRESHOLD_SHARE = 0.85
+"""Model-made labels hold the clear appearances only, so the threshold that suits them is too high for the rest."""
+
 """The default length of training, after a draft of a third as long."""
 
 LEAST_AGREEMENT = 0.3
@@ -133,7 +137,7 @@ def teach(
 
         samples = tuple(_kept(sample, scratch, path.with_suffix(".frames")) for sample in samples)
         write_coco(labels := path.with_suffix(".labels.json"), samples, [name])
-        write_whole(path, trained.path.read_bytes())
+        write_whole(path, with_scaled_thresholds(trained.path.read_bytes(), _THRESHOLD_SHARE))
     return Taught(path, labels, name, samples, brief.marks, trained.scores[0].f1)
 
 
