@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,8 +31,8 @@ from tests.footage import write_video
 
 def make_inputs(times):
     """Writes the inputs into the current folder, and returns an example box."""
-    scenes = write_scenes(Path("scenes"), 20 * times, seed=7)
-    write_coco("labels.json", scenes, [COIN])
+    scenes = write_scenes(Path("scenes"), 30 * times, seed=7)
+    write_coco("labels.json", [replace(scene, boxes={COIN: scene.boxes[COIN]}) for scene in scenes], [COIN])
     photo = Image.open(DATA / "drone-photos" / "DJI_0018.JPG")
     photo.resize([round(side * (20 * times / 9) ** 0.5) for side in photo.size]).save("photo.jpg")
     view = np.asarray(photo.crop((0, 0, 1920 + 250, 1080)))
@@ -49,7 +50,7 @@ def jobs(times, example):
     return {
         "spot photo": ("20 megapixels", lambda: spotter.spot("photo.jpg"), "spot players photo.jpg --json"),
         "spot folder": (
-            "20 photos",
+            "30 photos",
             lambda: [r.counts for r in spotter.stream("scenes")],
             "spot players scenes --json",
         ),
@@ -59,39 +60,39 @@ def jobs(times, example):
             "spot players clip.mp4 --json",
         ),
         "train": (
-            "20 photos",
+            "30 photos",
             lambda: findspot.train("labels.json", "m.onnx", steps=200),
             "train labels.json -o m.onnx --steps 200",
         ),
         "eval": (
-            "20 photos",
+            "30 photos",
             lambda: findspot.score_model("m.onnx", "labels.json"),
             "eval m.onnx labels.json",
         ),
         "export": (
-            "20 photos",
+            "30 photos",
             lambda: findspot.export("m.onnx", "q.onnx", int8="scenes"),
             "export m.onnx -o q.onnx --int8 scenes",
         ),
-        "index": ("20 photos", lambda: findspot.Index.build("scenes", "python.index"), "index scenes"),
+        "index": ("30 photos", lambda: findspot.Index.build("scenes", "python.index"), "index scenes"),
         "index video": (
             "100 frames",
             lambda: findspot.Index.build("clips", "clips.index"),
             "index clips --index more.index",
         ),
-        "search": ("20 photos", lambda: index().search([example]), f"search {example.image} --box {box}"),
+        "search": ("30 photos", lambda: index().search([example]), f"search {example.image} --box {box}"),
         "search --all": (
-            "20 photos",
+            "30 photos",
             lambda: index().search([example], top=None),
             f"search {example.image} --box {box} --all",
         ),
         "discover": (
-            "20 photos",
+            "30 photos",
             lambda: write_gallery("gallery", index(), index().discover()),
             "discover -o gallery",
         ),
         "teach": (
-            "20 photos",
+            "30 photos",
             lambda: findspot.teach("scenes", "t.onnx", examples=[example], steps=100),
             f"teach scenes -o t.onnx --example {example.image}:{box} --steps 100",
         ),
@@ -124,6 +125,7 @@ def main(*chosen):
                         seconds(call),
                         command and seconds(subprocess.run, line, check=True, capture_output=True),
                     )
+                    print(name, times, both, file=sys.stderr)
                     rows.setdefault((name, small), []).append(both)
     print(
         "| Job | Small input | Python, s | Ten times that | Command, s | Ten times that |\n"
