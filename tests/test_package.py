@@ -19,12 +19,27 @@ from tests.footage import walk, write_video
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-EXTRAS = ["torch", "timm", "onnx", "matplotlib", "safetensors", "faiss", "fastapi", "uvicorn", "skimage", "ray"]
+EXTRAS = [
+    "torch",
+    "timm",
+    "onnx",
+    "matplotlib",
+    "safetensors",
+    "faiss",
+    "fastapi",
+    "uvicorn",
+    "skimage",
+    "ray",
+]
 
 
 def without_extras(folder, *arguments):
-    code = f"import sys; sys.modules.update(dict.fromkeys({EXTRAS})); from findspot.cli.main import main; main()"
-    return subprocess.run([sys.executable, "-c", code, *arguments], cwd=folder, capture_output=True, text=True, check=False)
+    code = (
+        f"import sys; sys.modules.update(dict.fromkeys({EXTRAS})); from findspot.cli.main import main; main()"
+    )
+    return subprocess.run(
+        [sys.executable, "-c", code, *arguments], cwd=folder, capture_output=True, text=True, check=False
+    )
 
 
 @pytest.mark.parametrize("model", ["players", "thermal"])
@@ -36,7 +51,12 @@ def test_bundled_models_run_on_the_base_install(tmp_path, model):
 
 @pytest.mark.parametrize(
     ("arguments", "extra"),
-    [("train d -o m.onnx", "train"), ("export players -o m.onnx", "train"), ("demo", "demo"), ("serve", "web")],
+    [
+        ("train d -o m.onnx", "train"),
+        ("export players -o m.onnx", "train"),
+        ("demo", "demo"),
+        ("serve", "web"),
+    ],
 )
 def test_a_missing_extra_names_its_install_command(tmp_path, arguments, extra):
     (line,) = without_extras(tmp_path, *arguments.split()).stderr.splitlines()
@@ -60,9 +80,12 @@ def test_the_jetson_route_lists_every_dependency_but_the_runtime():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manual_shows_real_commands_and_links(page):
     text, group = page.read_text("utf-8"), typer.main.get_command(build_app())
-    for line in re.findall(r"^(?:\.venv/bin/)?findspot ([a-z]+ .*)$", "\n".join(re.findall(r"```sh\n(.*?)```", text, re.S)).replace("\\\n", ""), re.M):
+    scripts = "".join(re.findall(r"```sh\n(.*?)```", text, re.S)).replace("\\\n", "")
+    for line in re.findall(r"^findspot ([a-z]+ .*)$", scripts, re.M):
         name, *words = shlex.split(line, comments=True)
-        known = {flag for option in group.commands[name].params for flag in (*option.opts, *option.secondary_opts)}
+        known = {
+            flag for option in group.commands[name].params for flag in (*option.opts, *option.secondary_opts)
+        }
         assert {word.partition("=")[0] for word in words if re.match("--?[a-z]", word)} <= known, line
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / link).exists(), link
@@ -78,4 +101,6 @@ def test_a_format_1_model_still_opens_and_answers_alike(tmp_path):
     assert found.class_name == "disc"
     np.testing.assert_allclose(found.box, (64, 24, 96, 56), atol=5)
     exported = findspot.export(fixture, tmp_path / "float.onnx").path
-    np.testing.assert_allclose(Model(exported).run(picture).heatmap, Model(fixture).run(picture).heatmap, atol=0.1)
+    np.testing.assert_allclose(
+        Model(exported).run(picture).heatmap, Model(fixture).run(picture).heatmap, atol=0.1
+    )

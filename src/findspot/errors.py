@@ -25,4 +25,6 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise FindspotError(f"this needs {error.name}, which is not installed: {install_hint(extra)}") from error
+        raise FindspotError(
+            f"this needs {error.name}, which is not installed: {install_hint(extra)}"
+        ) from error
