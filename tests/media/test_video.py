@@ -160,3 +160,12 @@ def test_the_draft_of_a_recording_plays_as_it_stands(tmp_path):
     with av.open(str(tmp_path / "a.mp4")) as container:
         assert container.streams.video[0].frames == 130
         assert next(container.decode(video=0)).time == pytest.approx(2.5)
+
+
+def test_a_tag_that_is_not_utf_8_does_not_stop_the_video(tmp_path):
+    path = write_video(
+        tmp_path / "a.mp4", walk(3), prepare=lambda file, _: file.metadata.update(title="cafe!")
+    )
+    assert b"cafe!" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafe!", b"caf\xe9!"))
+    assert len(list(read_video(path))) == 3

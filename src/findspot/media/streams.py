@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from findspot.errors import FindspotError
 from findspot.media.addresses import camera_device, without_secrets
 from findspot.media.frames import Frame, upright_rgb
-from findspot.media.video import Decoder, video_track
+from findspot.media.video import Decoder, open_container, video_track
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -125,12 +125,11 @@ class _Receiver(threading.Thread):
         if self._camera and sys.platform != "linux":
             raise FindspotError("cameras are opened on Linux only: pass your own frames to Spotter.stream")
         try:
-            with av.open(
+            with open_container(
                 self._camera or self._url,
                 format="v4l2" if self._camera else None,
                 options={} if self._camera else dict(_NETWORK_OPTIONS),
                 timeout=_GIVE_UP_S,
-                metadata_errors="ignore",
             ) as container:
                 return self._receive(container)
         except av.FFmpegError as error:
@@ -149,8 +148,10 @@ class _Receiver(threading.Thread):
             return "it holds no video"
         recording = self._local or (self._url.lower().startswith("http") and bool(container.duration))
         # Each frame thread delays the picture by a frame, so they serve only where one core falls behind.
-        track.thread_type = "AUTO" if track.width * track.height > _ONE_THREAD_PIXELS else "SLICE"
-        track.thread_count = 3
+        track.codec_context.thread_type = (
+            "AUTO" if track.codec_context.width * track.codec_context.height > _ONE_THREAD_PIXELS else "SLICE"
+        )
+        track.codec_context.thread_count = 3
         decoder = Decoder(container, track)
         convert, offset_s, previous_s = None, None, None
         for frame in decoder:

@@ -118,6 +118,15 @@ class Decoder:
         return frames
 
 
+def open_container(address: str, **options: Any) -> InputContainer:
+    """``av.open`` for reading, which does not stumble over tags that cameras write in other encodings."""
+    import av
+
+    if int(av.__version__.split(".")[0]) < 19:  # Later releases do this by themselves, and refuse the option.
+        options["metadata_errors"] = "ignore"
+    return av.open(address, "r", **options)
+
+
 def video_track(container: InputContainer) -> VideoStream | None:
     """The main picture track, past any cover art, preview, audio and data tracks."""
     track: Any = container.streams.best("video")
@@ -133,7 +142,7 @@ def _open(path: PathLike, threads: int | None) -> Iterator[tuple[InputContainer,
 
     try:
         # An absolute path, so that a name with a colon is never taken for a protocol.
-        container = av.open(str(Path(path).absolute()), metadata_errors="ignore")
+        container = open_container(str(Path(path).absolute()))
     except av.FFmpegError as error:
         hint = "; a recording that was cut off needs repair first" if isinstance(error, ValueError) else ""
         raise UnreadableFileError(f"{path}: cannot be read as a video ({error.strerror}){hint}") from error
@@ -141,10 +150,10 @@ def _open(path: PathLike, threads: int | None) -> Iterator[tuple[InputContainer,
         track = video_track(container)
         if track is None or container.format.name == "tty":  # FFmpeg would play a text file.
             raise UnreadableFileError(f"{path}: holds no video track that can be decoded")
-        if track.width * track.height > MAX_FRAME_PIXELS:
+        if track.codec_context.width * track.codec_context.height > MAX_FRAME_PIXELS:
             raise UnreadableFileError(f"{path}: frames are over the limit of {MAX_FRAME_PIXELS:,} pixels")
-        track.thread_type = "AUTO"
-        track.thread_count = min(threads or 0, _MOST_THREADS)
+        track.codec_context.thread_type = "AUTO"
+        track.codec_context.thread_count = min(threads or 0, _MOST_THREADS)
         yield container, track
 
 
