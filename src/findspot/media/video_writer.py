@@ -44,8 +44,8 @@ class VideoWriter:
         track = self._track or self._start(image)
         frame = self._scaler.reformat(
             av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), format="rgb24"),
-            track.width,
-            track.height,
+            track.codec_context.width,
+            track.codec_context.height,
             "yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
@@ -73,7 +73,7 @@ class VideoWriter:
         self._container = self._cleanup.enter_context(av.open(str(draft.absolute()), "w", options=layout))
         self._scaler = VideoReformatter()
         track = self._track = self._container.add_stream("libx264", rate=_NOMINAL_RATE)
-        track.height, track.width = image.shape[:2]
+        track.codec_context.height, track.codec_context.width = image.shape[:2]
         codec = track.codec_context
         track.time_base = codec.time_base = Fraction(1, _TICKS_PER_S)
         codec.options = {"preset": "ultrafast", "crf": "23", "g": "60"}
