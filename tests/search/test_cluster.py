@@ -11,6 +11,7 @@ import pytest
 
 from findspot import FindspotError, Index
 from findspot.search.backbone import onnx_path
+from findspot.search.settings import Settings
 from tests.search.indexes import SIDE_PX, findings
 from tests.search.pictures import scene, write_clip, write_collection
 
@@ -20,7 +21,7 @@ ISOLATED = [
 ]
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_index(tmp_path, build):
+def test_a_cluster_that_loses_a_worker_gives_the_same_index(tmp_path, backbone_loaded_once):
     if (
         not find_spec("ray")
         or sys.platform != "linux"
@@ -31,10 +32,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_index(tmp_path, build):
     write_collection(folder, each=10)
     write_clip(folder / "clip.mp4", [scene(20 + n // 5, 1)[0] for n in range(15)])
     (folder / "broken.jpg").write_bytes(b"no picture")
-    local = build(folder)
 
     with tempfile.TemporaryDirectory() as home:  # Short, since Ray's socket paths lie in it.
-        cache = str(onnx_path(local.settings).parent)
+        cache = str(onnx_path(Settings()).parent)
         process = subprocess.run(
             [
                 *ISOLATED,
@@ -57,7 +57,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_index(tmp_path, build):
     assert report["address"].startswith("127.0.0.1:")
     assert report["tasks_lost"] > 0
     assert (report["files"], report["embedded"], len(report["skipped"])) == (41, 43, 1)
-    distributed = Index.open(tmp_path / "ray")
+    distributed, local = Index.open(tmp_path / "ray"), Index.open(tmp_path / "ray-local")
     assert findings(distributed) == findings(local)
     assert (distributed.items(), distributed.discover()) == (local.items(), local.discover())
 

@@ -91,7 +91,7 @@ def best_threshold(scores: np.ndarray, right: np.ndarray, truths: int) -> float:
         return 0.5
     f1 = 2 * hits / (taken + truths)
     good = np.flatnonzero(f1 >= f1.max() - 0.005)
-    return float(levels[good[0]] + np.append(levels, min(levels[-1], LOWEST_SCORE))[good[-1] + 1]) / 2
+    return float(levels[good[0]] + np.r_[levels, min(levels[-1], LOWEST_SCORE)][good[-1] + 1]) / 2
 
 
 def class_scores(

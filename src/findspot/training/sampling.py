@@ -116,7 +116,7 @@ class Sampler:
             index, own = self._pick(self._objects)
             box = self._paste(*self._pick(own), pixels, boxes) if frame.known[index] else None
             if box is not None:
-                boxes, classes = np.vstack([boxes, box]), np.append(classes, index)
+                boxes, classes = np.vstack([boxes, box]), np.concatenate([classes, [index]])
         return Crop(frame, (left, top), pixels, boxes, classes)
 
     def _paste(
