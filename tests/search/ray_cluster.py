@@ -43,7 +43,6 @@ def main(folder, path, side_px):
     report = Index.open(path, create=True).update(
         folder, side_px=int(side_px), ray=head.address, progress=lose_the_worker_at_work
     )
-    # In this process too, since the last digits of scores depend on the threads that BLAS was given.
     Index.build(folder, f"{path}-local", side_px=int(side_px)).close()
     print(json.dumps({**asdict(report), "address": head.address, "tasks_lost": len(lost)}), flush=True)
 

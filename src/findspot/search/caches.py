@@ -11,7 +11,7 @@ from findspot.discovery.graph import Graph, neighbour_count
 from findspot.discovery.objects import group_regions
 from findspot.discovery.parts import Parts
 from findspot.discovery.pipeline import describe_all
-from findspot.discovery.threads import map_pictures
+from findspot.discovery.threads import map_pictures, one_blas_thread
 from findspot.progress import Progress, Step, silent
 from findspot.search.inverted import build_lists, to_codes
 from findspot.search.matching import part_scales
@@ -22,6 +22,7 @@ _LISTED_SEGMENTS = 14
 _GROUPING_WIDTH = 256
 
 
+@one_blas_thread()  # Or the last digits of every score would depend on the thread count.
 def build(
     summaries: Sequence[bytes], sources: np.ndarray, settings: Settings, progress: Progress = silent
 ) -> dict[str, np.ndarray]:
