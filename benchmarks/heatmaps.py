@@ -3,19 +3,13 @@
 import itertools
 import statistics
 import sys
-from pathlib import Path
 
-from benchmarks import DATA
+from benchmarks import DATA, peak_memory_bytes
 from benchmarks.peers import baseline, median_seconds, peer_seconds
 from findspot import Spotter
 from findspot.media.spread import spread_frames
 
 ROUNDS = 3
-
-
-def peak_megabytes():
-    """This process's highest resident memory (Linux)."""
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def main(model="players"):
@@ -30,7 +24,9 @@ def main(model="players"):
         for _ in range(ROUNDS)
     ]
     ours = statistics.median(seconds for seconds, _ in rounds)
-    print(f"Spotter.spot on {spotter.provider}: {ours * 1e3:.2f} ms, peak memory {peak_megabytes():.0f} MB")
+    print(
+        f"Spotter.spot on {spotter.provider}: {ours * 1e3:.2f} ms, peak memory {peak_memory_bytes() / 2**20:.0f} MB"
+    )
     for name, runtimes in rounds[0][1].items():
         seconds = {
             runtime: statistics.median(peers[name][runtime] for _, peers in rounds) for runtime in runtimes

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import peak_memory_bytes
 from benchmarks.index_commands import PHOTOS, queries
 from findspot import Index
 from findspot.media.images import load_image
@@ -78,10 +79,7 @@ def discover(path):
     """Seconds to build and publish the caches, and this process's peak memory in bytes."""
     started = time.perf_counter()
     publish(Store(path), silent)
-    peak = next(
-        line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM")
-    )
-    return time.perf_counter() - started, int(peak.split()[1]) * 1024
+    return time.perf_counter() - started, peak_memory_bytes()
 
 
 def ranking_s(store, examples):
