@@ -56,6 +56,21 @@ def test_a_stored_models_maps_do_not_depend_on_the_frames_size():
         np.testing.assert_array_equal(part.size, whole.size[:, :rows, :columns])
 
 
+@pytest.mark.parametrize("size_hw", [(504, 512), (512, 500), (499, 505)])
+def test_nor_do_those_of_one_exported_for_a_fixed_size(size_hw):
+    stored = onnx.load(Path(__file__).parents[1] / "format-1.onnx")
+    image = np.full((*size_hw, 3), 120, np.uint8)
+    image[60:90, 200:220] = image[-60:-40, 30:60] = 250
+    beyond = [(0, 320 * bool(side % 32)) for side in size_hw]
+    free = Model(stored.SerializeToString()).run(np.pad(image, [*beyond, (0, 0)], "edge"))
+    for axis, side in zip(stored.graph.input[0].type.tensor_type.shape.dim, (1, *size_hw), strict=False):
+        axis.dim_value = side
+    fixed = Model(stored.SerializeToString()).run(image)
+    rows, columns = fixed.heatmap.shape[1:]
+    np.testing.assert_array_equal(fixed.heatmap, free.heatmap[:, :rows, :columns])
+    np.testing.assert_array_equal(fixed.size, free.size[:, :rows, :columns])
+
+
 def test_a_model_in_the_second_package_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr("findspot.spotting.model._NONCOMMERCIAL", "a_package_that_is_absent")
     with pytest.raises(FindspotError, match=r"non-commercial.*pip install"):

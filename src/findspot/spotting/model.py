@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +80,8 @@ class Model:
         self._outputs = [output.name for output in self._session.get_outputs()]
         height, width = self._session.get_inputs()[0].shape[1:3]
         self.fixed_wh = (width, height) if isinstance(width, int) else None
+        # These graphs answer anything along an edge whose maps do not halve evenly. Later ones pad themselves.
+        self._has_false_edges = self.info.format_version == 1 and "size" in self._outputs
 
     def run(self, image: np.ndarray) -> Maps:
         """The maps of an RGB uint8 picture. A tiny one is padded and a huge one tiled, with no seams."""
@@ -88,6 +91,8 @@ class Model:
                 f"this model was exported for pictures of {self.fixed_wh} pixels, not {(width, height)}: "
                 "use the model it was exported from"
             )
+        if self.fixed_wh and self._has_false_edges:
+            return self._run_shifted(image)
         if self.fixed_wh or max(height, width) <= self.info.tile_px:
             return self._run(image)
         return self._run_tiled(image)
@@ -96,8 +101,7 @@ class Model:
         info, (height, width) = self.info, image.shape[:2]
         cells = slice(None), slice(None), slice(None)
         sides = [max(side, info.min_side_px) for side in (height, width)]
-        if info.format_version == 1 and "size" in self._outputs and not self.fixed_wh:
-            # These graphs answer anything along an edge whose maps do not halve evenly. Later ones pad themselves.
+        if self._has_false_edges and not self.fixed_wh:
             cells = slice(None), *(slice((side + info.stride_px // 2) // info.stride_px) for side in sides)  # type: ignore[assignment]
             sides = [-(-side // info.align_px) * info.align_px for side in sides]
         feed = {"image": _padded(image, *sides)[None]}
@@ -105,6 +109,21 @@ class Model:
         size = outputs["size"][0][cells] if "size" in outputs else None
         objects = outputs["objects"][:, 1:] if "objects" in outputs else None
         return Maps(outputs["heatmap"][0][cells], size, (width, height), objects)
+
+    def _run_shifted(self, image: np.ndarray) -> Maps:
+        """A fixed size cannot be padded, so cells near an uneven edge come from the picture moved away from it."""
+        maps, info, sides = self._run(image), self.info, image.shape[:2]
+        shifts = [
+            {0, min(info.view_px, side // 3) // info.align_px * info.align_px * bool(side % info.align_px)}
+            for side in sides
+        ]
+        for down, across in sorted(product(*shifts))[1:]:
+            moved = self._run(_padded(image[down:, across:], *sides))
+            rows, columns = down // info.stride_px, across // info.stride_px
+            for whole, part in ((maps.heatmap, moved.heatmap), (maps.size, moved.size)):
+                assert whole is not None and part is not None
+                whole[:, -rows:, -columns:] = np.roll(part, (rows, columns), (1, 2))[:, -rows:, -columns:]
+        return maps
 
     def _run_tiled(self, image: np.ndarray) -> Maps:
         info, size_wh, found = self.info, (image.shape[1], image.shape[0]), []
