@@ -90,4 +90,5 @@ def test_average_precision_by_overlap_equals_pycocotools(seed):
 
 def test_a_weak_class_is_not_given_a_threshold_at_which_most_detections_are_false():
     scores, right = np.linspace(0.45, 0.05, 41), np.r_[True, True, np.arange(39) % 4 == 3]
-    assert right[scores >= best_threshold(scores, right, 50)].mean() >= 0.5
+    for usual in (None, 0.01):
+        assert right[scores >= best_threshold(scores, right, 50, usual)].mean() >= 0.5

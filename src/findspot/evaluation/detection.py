@@ -18,6 +18,9 @@ UNSCORED = -1
 LOWEST_SCORE = 0.02
 """Peaks under this are not looked at."""
 
+_USUAL_TRUTHS = 20
+"""The threshold that suits all objects together counts as this many truths of each class."""
+
 
 @dataclass(frozen=True)
 class ClassScores:
@@ -112,8 +115,8 @@ def _curve(scores: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return scores[order][last_of_equals], np.cumsum(right[order])[last_of_equals], last_of_equals + 1
 
 
-def best_threshold(scores: np.ndarray, right: np.ndarray, truths: int) -> float:
-    """The middle of the range of thresholds whose F1 is within half a point of the best.
+def best_threshold(scores: np.ndarray, right: np.ndarray, truths: int, usual: float | None = None) -> float:
+    """The middle of the range of thresholds whose F1 is within half a point of the best, drawn towards ``usual``.
 
     The very best one sits on a single detection's score, and carries over to new scenes less well. A weak
     class has its best F1 where most of its detections are false; its threshold rises until half are right, or to 0.5.
@@ -124,8 +127,10 @@ def best_threshold(scores: np.ndarray, right: np.ndarray, truths: int) -> float:
     f1 = 2 * hits / (taken + truths)
     good = np.flatnonzero(f1 >= f1.max() - 0.005)
     middle = float(levels[good[0]] + np.r_[levels, min(levels[-1], LOWEST_SCORE)][good[-1] + 1]) / 2
+    if usual is not None:
+        middle += (usual - middle) * _USUAL_TRUTHS / (truths + _USUAL_TRUTHS)
     mostly_right = levels[2 * hits >= taken].min(initial=0.5)
-    return middle if (2 * hits >= taken)[levels >= middle][-1] else max(middle, float(mostly_right))
+    return middle if (2 * hits >= taken)[levels >= middle][-1:].all() else max(middle, float(mostly_right))
 
 
 def class_scores(

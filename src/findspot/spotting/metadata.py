@@ -32,6 +32,11 @@ class ModelClass:
     size_range_px: tuple[float, float] | None = None
     min_area_px: float = 0.0
 
+    @property
+    def is_area(self) -> bool:
+        """Whether it is outlined rather than counted."""
+        return self.kind == "area"
+
 
 @dataclass(frozen=True)
 class ModelInfo:

@@ -25,8 +25,6 @@ from findspot.spotting.metadata import ModelInfo
 from findspot.spotting.model import Maps
 
 _WINDOW_STEP_PX = 32
-_POOLED_TRUTHS = 20
-"""A class's threshold is drawn towards the best one for all objects, which counts as this many of its truths."""
 
 
 class Tally:
@@ -43,7 +41,7 @@ class Tally:
         for index, entry in enumerate(self._info.classes):
             if entry.name not in labelled:
                 continue
-            if entry.kind == "area":
+            if entry.is_area:
                 scores, verdicts = self._windows(maps.heatmap[index], sample, entry.name)
                 truths = int((verdicts == 1).sum())
             else:
@@ -62,10 +60,10 @@ class Tally:
         usual = best_threshold(*_joined(pooled)) if choose_thresholds and pooled else 0.5
         results = []
         for entry in (entry for entry in self._info.classes if entry.name in judged):
-            own, is_area = judged[entry.name], entry.kind == "area"
-            threshold = best_threshold(*own) if choose_thresholds else entry.threshold
-            if choose_thresholds and not is_area:
-                threshold += (usual - threshold) * _POOLED_TRUTHS / (own[2] + _POOLED_TRUTHS)
+            own, is_area = judged[entry.name], entry.is_area
+            threshold = (
+                best_threshold(*own, None if is_area else usual) if choose_thresholds else entry.threshold
+            )
             scores = class_scores(entry.name, *own, threshold, is_area=is_area)
             if not is_area:
                 confidences, verdicts = map(np.concatenate, zip(*self._overlapped[entry.name], strict=True))
