@@ -21,7 +21,7 @@ def find_objects(maps: Maps, info: ModelInfo, threshold: float | None = None) ->
     """The model's list of objects, or else its maps' peaks, from ``threshold`` up (default: each class's own)."""
     floors = np.array(
         [
-            np.inf if entry.kind == "area" else entry.threshold if threshold is None else threshold
+            np.inf if entry.is_area else entry.threshold if threshold is None else threshold
             for entry in info.classes
         ],
         np.float32,
@@ -87,7 +87,7 @@ def find_areas(maps: Maps, info: ModelInfo, threshold: float | None = None) -> l
     outlines = [
         outline
         for index, entry in enumerate(info.classes)
-        if entry.kind == "area"
+        if entry.is_area
         for outline in _outlines(maps, info, index, entry.threshold if threshold is None else threshold)
     ]
     return sorted(outlines, key=lambda outline: -outline.score)

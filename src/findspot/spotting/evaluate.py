@@ -81,7 +81,7 @@ def _as_model_sees_it(data: PathLike, info: ModelInfo, classes: ClassChoice | No
     classes = {spelling.get(name, spelling.get(folded(name), name)): own for name, own in classes.items()}
     if unknown := [name for name in classes if name not in names]:
         raise FindspotError(f"the model has no class {unknown[0]!r}, only {', '.join(names)}")
-    areas = [entry.name for entry in info.classes if entry.kind == "area" and entry.name in classes]
+    areas = [entry.name for entry in info.classes if entry.is_area and entry.name in classes]
     dataset = read_dataset(data, classes=classes, areas=areas)
     if pointed := sorted(dataset.areas.difference(areas)):
         raise FindspotError(

@@ -32,11 +32,6 @@ class Design:
     width: float = 1.0
     published_start: bool = False
 
-    @property
-    def has_areas(self) -> bool:
-        """Whether any class is an area."""
-        return any(entry.kind == "area" for entry in self.classes)
-
 
 @dataclass(frozen=True)
 class Census:

@@ -49,7 +49,7 @@ def starting_point(
     old, design = earlier.design, earlier.plan(census, settings)
     # The layers depend on scale_px, so only the shrinking can follow objects of a very different size.
     shrink = max(design.scale_px * design.shrink // old.scale_px, 1)
-    if design.has_areas:
+    if census.has_areas:
         shrink = 1
     elif abs(math.log2(shrink / old.shrink)) <= 1:
         shrink = old.shrink

@@ -23,10 +23,7 @@ from findspot.labels.splits import with_validation
 from findspot.progress import Progress, silent
 from findspot.spotting.metadata import FORMAT_VERSION
 from findspot.training.checkpoints import Epoch, RunState, load_checkpoint
-from findspot.training.data.frames import (
-    entries,
-    load_some,
-)
+from findspot.training.data.frames import entries, load_some
 from findspot.training.epochs import run_epochs
 from findspot.training.export.model_file import to_onnx
 from findspot.training.finishing import choose_precision, choose_thresholds

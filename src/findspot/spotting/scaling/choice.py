@@ -106,7 +106,7 @@ def _explored(detector: ScaledModel, image: np.ndarray, native: Findings, most: 
     """Cheap looks for objects far from the trained size: the whole picture small, and its warmest spot large."""
     info = native.info
     warmth = native.heatmap.max(axis=(1, 2)) / [
-        np.inf if one.kind == "area" else one.threshold for one in info.classes
+        np.inf if one.is_area else one.threshold for one in info.classes
     ]
     if warmth.max() < _FAINT:
         return None

@@ -121,7 +121,7 @@ def _load(
     areas = {
         index: area_truth(sample, entry.name, x, y)
         for index, entry in enumerate(design.classes)
-        if entry.kind == "area" and known[index]
+        if entry.is_area and known[index]
     }
     classes = np.repeat(np.arange(len(boxes)), list(map(len, boxes)))
     pixels = _averaged(original, shrink)

@@ -104,7 +104,7 @@ def _agreed(first: Model, second: Model, frame: np.ndarray) -> Iterator[np.ndarr
     """For each object and area cell that either model finds, whether the other one does."""
     info, maps = first.info, (first.run(frame), second.run(frame))
     thresholds = np.array([entry.threshold for entry in info.classes])
-    is_area = np.array([entry.kind == "area" for entry in info.classes])
+    is_area = np.array([entry.is_area for entry in info.classes])
     for own, other in (maps, maps[::-1]):
         nearby = functional.max_pool2d(torch.from_numpy(other.heatmap), 3, 1, 1).numpy()
         seen = nearby >= np.maximum(thresholds - _SLACK, thresholds / 2)[:, None, None]

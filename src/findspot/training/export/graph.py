@@ -130,11 +130,6 @@ class GraphBuilder:
             return self.store(name, self._ranges[block])
         return Value(name if getattr(block, "linear", False) else self.node("Relu", name))
 
-    def floats(self, mean: Any) -> Value:
-        """The picture as float planes, less ``mean``."""
-        planes = self.node("Transpose", self.node("Cast", "image", to=TensorProto.FLOAT), perm=_PLANES)
-        return Value(self.node("Sub", planes, np.asarray(mean, np.float32)))
-
     def stem(self, stem: Any, align_px: int) -> Value:
         """The first block, on the picture with its last row and column repeated to a multiple of ``align_px``.
 

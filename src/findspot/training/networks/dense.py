@@ -68,7 +68,7 @@ class DenseNetwork(Network):
         return [*((entry.name, entry.kind) for entry in self.design.classes), *self.box_channels]
 
     def loss(self, outputs: Tensor, targets: Tensor, name: str) -> Tensor:
-        is_area = torch.tensor([entry.kind == "area" for entry in self.design.classes], device=outputs.device)
+        is_area = torch.tensor([entry.is_area for entry in self.design.classes], device=outputs.device)
         return self.dense_loss(outputs, targets, is_area, self.stride_px)
 
     def info(self) -> ModelInfo:

@@ -29,7 +29,7 @@ class FastNetwork(DenseNetwork):
         middle = [Block(64, 64)] if design.scale_px == 4 else []
         coarse = Branch(Block(32, 64, 3, 2), *middle, coarsest, Block(64, 32, 1, linear=True), coarser=True)
         super().__init__(design, [stem, Block(16, 32, 3, 2), coarse, Block(32, 32)], 32, 4096)
-        if all(entry.kind == "area" for entry in design.classes):
+        if all(entry.is_area for entry in design.classes):
             # One false patch is an alarm for the whole picture, so most crops show background.
             self.mix = Mix(_AREA_CROP_CELLS * self.stride_px, on_objects=0.3, on_mistakes=0.4)
             self.cells_px = (np.arange(_AREA_CROP_CELLS) + 0.5) * self.stride_px

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto
 from torch import Tensor
 
 from findspot.evaluation.detection import WINDOW_PX
@@ -55,6 +56,7 @@ class PatchClassifier(PaperNetwork, Network):
         return ModelInfo(self.design.classes, stride, window / 2, window, window // 2, stride, tile_px=768)
 
     def write(self, graph: GraphBuilder) -> None:
-        pixels = graph.node("Mul", graph.floats(self.mean.cpu().numpy()).name, self.pixel_scale)
+        planes = graph.node("Transpose", graph.node("Cast", "image", to=TensorProto.FLOAT), perm=(0, 3, 1, 2))
+        pixels = graph.node("Mul", graph.node("Sub", planes, self.mean), self.pixel_scale)
         shares = graph.node("Softmax", graph.layer(self.layers, Value(pixels)).name, axis=1)
         graph.output("heatmap", graph.node("Slice", shares, [1], [2**31], [1]), len(self.design.classes))

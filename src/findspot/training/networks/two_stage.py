@@ -113,7 +113,7 @@ class TwoStageNetwork(DenseNetwork):
         inherit_rows(self.second_look.head, self.outputs(), earlier.second_look.head, earlier.outputs())
 
     def may_merge_classes(self) -> bool:
-        return sum(entry.kind == "area" for entry in self.design.classes) > 1
+        return sum(entry.is_area for entry in self.design.classes) > 1
 
     def stages(self, frames: Sequence[LabelledFrame], mined: Mined, settings: Settings) -> list[Stage]:
         count = _PATCHES_PER_CROP * settings.over(self.recipe).batch
@@ -138,7 +138,7 @@ class TwoStageNetwork(DenseNetwork):
 
     def write(self, graph: GraphBuilder) -> None:
         node, stride = graph.node, self.stride_px * graph.shrink
-        is_area = np.array([entry.kind == "area" for entry in self.design.classes], np.float32)
+        is_area = np.array([entry.is_area for entry in self.design.classes], np.float32)
         features, cells_hw = self.write_body(graph)
         logits, shapes = (self._cells(graph, features, rows) for rows in (slice(-4), slice(-4, None)))
         objects = (
