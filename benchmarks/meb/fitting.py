@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain, count
 
 import numpy as np
 import torch
@@ -35,9 +36,12 @@ def training(trial: Trial, train: Patches, device: str) -> Iterator[Trainer]:
     )
     network.mean.copy_(pixels[:512].float().mean((0, 1, 2)).view_as(network.mean))
     trainer = Trainer(network, trial.settings(arch="paper", device=device))
+    trainer.workers = 0  # Batches are taken from one sequence of shuffled epochs, so in this process.
+    rng = np.random.default_rng(trial.seed)
+    order = chain.from_iterable(rng.permutation(trial.labels) for _ in count())
 
-    def cut(rng: np.random.Generator) -> Batch:
-        rows = np.resize(rng.permutation(trial.labels), trial.batch)
+    def cut(_: np.random.Generator) -> Batch:
+        rows = np.fromiter(order, int, trial.batch)
         return Batch(pixels[rows], torch.eye(4, 3).expand(trial.batch, 4, 3), labels[rows])
 
     def loss(logits: Tensor, wanted: Tensor) -> Tensor:
