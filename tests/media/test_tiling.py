@@ -21,7 +21,7 @@ def test_joined_tiles_equal_the_map_of_the_whole_picture(seed):
     rng = np.random.default_rng(seed)
     image = rng.integers(0, 256, rng.integers(1, 70, 2))
     (joined,) = map_tiles(
-        lambda window: [box_sums(cut_out(image, window))[None]],
+        lambda window, _: [box_sums(cut_out(image, window))[None]],
         image.shape[::-1],
         strided(16, margin=4),
         stride=4,
@@ -33,7 +33,7 @@ def test_joined_tiles_equal_the_map_of_the_whole_picture(seed):
 @pytest.mark.parametrize("cut", [strided(7), strided(7, margin=3), even(7), even(6.5, margin=2)])
 def test_every_pixel_has_one_owner(cut):
     for length in range(1, 60):
-        owned = [at for span in cut(length) for at in range(span.start + span.before, span.stop - span.after)]
+        owned = [at for span in cut(length) for at in range(span.own_start, span.own_stop)]
         assert owned == list(range(length))
 
 

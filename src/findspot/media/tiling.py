@@ -18,12 +18,12 @@ Window = tuple[int, int, int, int]
 
 
 class Span(NamedTuple):
-    """A tile along one axis. It has ``before`` and ``after`` pixels of context, which its neighbours own."""
+    """A tile along one axis. Outside the part that it owns lies context, which its neighbours own."""
 
     start: int
     stop: int
-    before: int = 0
-    after: int = 0
+    own_start: int
+    own_stop: int
 
 
 Cut = Callable[[int], list[Span]]
@@ -46,11 +46,10 @@ def overlapping(side: int, *, overlap: float) -> Cut:
 
     def cut(length: int) -> list[Span]:
         if length <= side:
-            return [Span(0, length)]
+            return _between([0, length], 0)
         steps = math.ceil((length - side) / (side * (1 - overlap)))
-        return [
-            Span(start, start + side) for start in ((length - side) * n // steps for n in range(steps + 1))
-        ]
+        starts = ((length - side) * n // steps for n in range(steps + 1))
+        return [Span(start, start + side, start, start + side) for start in starts]
 
     return cut
 
@@ -71,7 +70,7 @@ def cut_out(image: np.ndarray, window: Window) -> np.ndarray:
 
 
 def map_tiles(
-    compute: Callable[[Window], Sequence[np.ndarray]],
+    compute: Callable[[Window, Window], Sequence[np.ndarray]],
     size_wh: tuple[int, int],
     cut: Cut,
     *,
@@ -81,18 +80,18 @@ def map_tiles(
     """Run ``compute`` on each tile, and join each of the maps that it returns, less the tiles' context.
 
     Args:
+        compute: Given a tile, and the part of it that it owns.
         stride: Pixels to a cell of the maps. The cut's step and margin must be multiples of it.
         axis: The axis of the maps' rows; their columns follow it.
     """
 
-    def owned(span: Span) -> slice:
-        return slice(
-            span.before // stride, (span.stop - span.after - span.start) // stride if span.after else None
-        )
+    def cells(span: Span) -> slice:
+        first, last = ((edge - span.start) // stride for edge in (span.own_start, span.own_stop))
+        return slice(first, last if span.own_stop < span.stop else None)
 
     def tile(x: Span, y: Span) -> list[np.ndarray]:
-        keep = (*[slice(None)] * axis, owned(y), owned(x))
-        return [one[keep] for one in compute((x.start, y.start, x.stop, y.stop))]
+        maps = compute((x.start, y.start, x.stop, y.stop), (x.own_start, y.own_start, x.own_stop, y.own_stop))
+        return [one[(*[slice(None)] * axis, cells(y), cells(x))] for one in maps]
 
     def joined(parts: list[list[np.ndarray]], along: int) -> list[np.ndarray]:
         return [np.concatenate(maps, along) for maps in zip(*parts, strict=True)]
@@ -101,8 +100,4 @@ def map_tiles(
 
 
 def _between(edges: list[int], margin: int) -> list[Span]:
-    spans = []
-    for start, stop in pairwise(edges):
-        before, after = min(margin, start), min(margin, edges[-1] - stop)
-        spans.append(Span(start - before, stop + after, before, after))
-    return spans
+    return [Span(max(a - margin, 0), min(b + margin, edges[-1]), a, b) for a, b in pairwise(edges)]

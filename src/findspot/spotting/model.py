@@ -129,21 +129,16 @@ class Model:
         info, size_wh, found = self.info, (image.shape[1], image.shape[0]), []
         margin = -(-(info.view_px + int(info.offset_px)) // info.align_px) * info.align_px
         step = max((info.tile_px - 2 * margin) // info.align_px * info.align_px, margin + info.align_px)
-        cut = strided(step, margin=margin)
-        edges = [[span.start + span.before for span in cut(side)[1:]] for side in size_wh]
 
-        def owners(xy: np.ndarray) -> np.ndarray:
-            return np.stack([np.digitize(own, bins) for own, bins in zip(xy.T, edges, strict=True)], 1)
-
-        def tile(window: Window) -> list[np.ndarray]:
+        def tile(window: Window, owned: Window) -> list[np.ndarray]:
             maps = self._run(cut_out(image, window))
             if maps.objects is not None:
                 rows = maps.objects + np.array([0, 0, *window[:2] * 2], np.float32)
-                own = owners(np.array([window[:2]]) + margin * (np.array(window[:2]) > 0))
-                found.append(rows[(owners(centres(rows[:, 2:])) == own).all(1)])
+                xy = centres(rows[:, 2:]).clip(0, np.subtract(size_wh, 1))
+                found.append(rows[((xy >= owned[:2]) & (xy < owned[2:])).all(1)])
             return [maps.heatmap] if maps.size is None else [maps.heatmap, maps.size]
 
-        heatmap, *size = map_tiles(tile, size_wh, cut, stride=info.stride_px, axis=1)
+        heatmap, *size = map_tiles(tile, size_wh, strided(step, margin=margin), stride=info.stride_px, axis=1)
         return Maps(heatmap, size[0] if size else None, size_wh, np.concatenate(found) if found else None)
 
 

@@ -73,7 +73,7 @@ def dense_features(backbone: Backbone, image: np.ndarray, cell_px: float) -> Den
     columns, rows = (max(1, round(side / cell_px)) for side in size_wh)
     resized = Image.fromarray(image).resize((columns * stride, rows * stride), reducing_gap=3)
 
-    def tile(window: Window) -> list[np.ndarray]:
+    def tile(window: Window, _owned: Window) -> list[np.ndarray]:
         x1, y1, x2, y2 = (edge * stride for edge in window)
         pixels = np.asarray(resized.crop((x1, y1, x2, y2)))
         return [unit(backbone.features(pixels, max(pixels.shape[:2])).cells).astype(np.float16)]
