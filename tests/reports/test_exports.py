@@ -23,7 +23,7 @@ def test_a_name_in_the_csv_stays_text(path, cell):
     hit = Hit(
         1, "/footage", path, (64, 48), 4.0, 3.0, 8.5, (1, 2, 3, 4), -0.25, 1, "query", False, verdict="yes"
     )
-    (row,) = csv.DictReader(io.StringIO(hits_csv([hit]).decode("utf-8-sig"), newline=""))
+    (row,) = csv.DictReader(io.StringIO(hits_csv({"": [hit]}).decode("utf-8-sig"), newline=""))
     assert (row["path"], row["start_s"], row["end_s"], row["score"], row["y2"]) == (
         cell,
         "3.0",

@@ -53,7 +53,7 @@ def test_crops_and_a_dataset_are_upright_and_keep_peoples_edits(tmp_path, build)
     assert difference(load_image(crop), image[box[1] : box[3], box[0] : box[2]]) < 12
 
     labels = write_dataset(
-        tmp_path / "set", index, [hit, replace(hit, box=(0, 0, 9, 9), verdict="unsure")], "ball"
+        tmp_path / "set", index, {"ball": [hit, replace(hit, box=(0, 0, 9, 9), verdict="unsure")]}
     )
     (entry,) = json.loads(labels.read_bytes())["images"]
     assert (
@@ -65,4 +65,4 @@ def test_crops_and_a_dataset_are_upright_and_keep_peoples_edits(tmp_path, build)
     assert [sample.boxes["ball"].tolist() for sample in dataset.train + dataset.val] == [[list(box)]]
     labels.write_text(labels.read_text().replace("ball", "toy"))
     with pytest.raises(FindspotError, match="edited"):
-        write_dataset(tmp_path / "set", index, [hit], "ball")
+        write_dataset(tmp_path / "set", index, {"ball": [hit]})

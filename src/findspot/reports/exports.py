@@ -12,7 +12,7 @@ import numpy as np
 
 from findspot.boxes import Box
 from findspot.files import REPORT, PathLike, claimed, remove_output, write_whole
-from findspot.reports.handover import stem_of, write_pictures
+from findspot.reports.handover import Found, stem_of, write_pictures
 from findspot.search.index import Index
 from findspot.search.results import DiscoveredObject, Hit, Region
 
@@ -40,38 +40,22 @@ def as_text(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(_FORMULA) else text
 
 
-def hits_csv(hits: Sequence[Hit], subjects: Sequence[str] | None = None) -> bytes:
-    """One row for each hit. ``subjects`` says what each was a hit for."""
-    return csv_bytes(
-        _COLUMNS,
-        (
-            (
-                *(
-                    hit.rank,
-                    as_path(hit.root),
-                    as_path(hit.path),
-                    hit.start_s,
-                    hit.end_s,
-                    hit.score,
-                    *hit.box,
-                ),
-                *(hit.time_s, int(hit.match), hit.verdict, hit.evidence and hit.evidence.probability),
-                *(
-                    int(hit.accepted),
-                    hit.captured and hit.captured.isoformat(),
-                    *(hit.lon_lat or (None, None)),
-                ),
-                *(len(hit.copies), as_text(subject)),
-            )
-            for hit, subject in zip(hits, subjects or [""] * len(hits), strict=True)
-        ),
-    )
+def hits_csv(found: Found) -> bytes:
+    """One row for each hit."""
+
+    def row(subject: str, hit: Hit) -> Sequence[object]:
+        place = as_path(hit.root), as_path(hit.path), hit.start_s, hit.end_s, hit.score, *hit.box, hit.time_s
+        ruling = int(hit.match), hit.verdict, hit.evidence and hit.evidence.probability, int(hit.accepted)
+        capture = hit.captured and hit.captured.isoformat(), *(hit.lon_lat or (None, None))
+        return hit.rank, *place, *ruling, *capture, len(hit.copies), as_text(subject)
+
+    return csv_bytes(_COLUMNS, (row(subject, hit) for subject, hits in found.items() for hit in hits))
 
 
-def write_hits_csv(path: PathLike, hits: Sequence[Hit], subjects: Sequence[str] | None = None) -> None:
+def write_hits_csv(path: PathLike, found: Found) -> None:
     """Write ``hits_csv`` to a file, over nothing but a report."""
     with claimed(path, REPORT):
-        write_whole(path, hits_csv(hits, subjects))
+        write_whole(path, hits_csv(found))
 
 
 def write_objects_coco(path: PathLike, index: Index, objects: Sequence[DiscoveredObject]) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import filecmp
 import logging
+import os
+import re
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -18,13 +20,40 @@ from findspot.files import PathLike, check_output, claimed, replacing
 from findspot.media.images import save_image
 from findspot.media.video import VideoWriter, read_video
 from findspot.search.index import Index
+from findspot.search.lookup import labelled
 from findspot.search.results import Hit, Region
 
 logger = logging.getLogger(__name__)
 
 R = TypeVar("R", bound=Region)
+Found = Mapping[str, Sequence[Hit]]
+"""The hits of each search, by what it is called."""
+
 _QUALITY = 95
 _LONGEST_STEM = 60
+
+
+def hand_on(kind: str, folder: PathLike, index: Index, found: Found) -> dict[Path, list[Path]]:
+    """Write ``copies``, ``links``, ``crops`` or ``clips``. Of several searches, each gets a subfolder.
+
+    Returns:
+        The files in each folder.
+    """
+    write: Callable[[Path, Sequence[Hit]], list[Path]] = {
+        "copies": copy_hits,
+        "links": lambda place, hits: copy_hits(place, hits, link=True),
+        "crops": lambda place, hits: write_crops(place, index, hits),
+        "clips": write_clips,
+    }[kind]
+    safe = labelled((re.sub(r"[^\w -]", "_", label)[:_LONGEST_STEM], hits) for label, hits in found.items())
+    places = {Path(folder, name if len(safe) > 1 else ""): hits for name, hits in safe.items()}
+    return {place: write(place, hits) for place, hits in places.items()}
+
+
+def path_lines(found: Found) -> bytes:
+    """Each file once. As bytes, so that any name reaches the next program as the file system spells it."""
+    files = dict.fromkeys(hit.file for hits in found.values() for hit in hits)
+    return b"".join(os.fsencode(file) + b"\n" for file in files)
 
 
 def copy_hits(folder: PathLike, hits: Sequence[Region], *, link: bool = False) -> list[Path]:
@@ -73,23 +102,18 @@ def write_clips(folder: PathLike, hits: Sequence[Region]) -> list[Path]:
     return written
 
 
-def write_dataset(folder: PathLike, index: Index, hits: Sequence[Region], label: str | Sequence[str]) -> Path:
+def write_dataset(folder: PathLike, index: Index, found: Mapping[str, Sequence[Region]]) -> Path:
     """Write ``labels.json`` and upright JPEGs in ``data/``: the layout of FiftyOne's ``COCODetectionDataset``.
 
-    Members, and hits whose verdict is yes, become boxes, marked as model-labelled.
-
-    Args:
-        label: The class of every hit, or of each.
+    ``found`` gives the regions of each class. Members, and hits whose verdict is yes, become model-labelled boxes.
     """
     from findspot.labels.coco_writer import write_coco
     from findspot.labels.dataset import Sample
 
-    labels = [label] * len(hits) if isinstance(label, str) else label
     pictures: dict[Path, Region] = {}
     boxes: dict[int, dict[str, set[tuple[float, ...]]]] = defaultdict(lambda: defaultdict(set))
-    sure = [
-        (hit, name) for hit, name in zip(hits, labels, strict=True) if not isinstance(hit, Hit) or hit.match
-    ]
+    hits = [(hit, name) for name, own in found.items() for hit in own]
+    sure = [(hit, name) for hit, name in hits if not isinstance(hit, Hit) or hit.match]
     if len(sure) < len(hits):
         logger.warning("%d hits are not a yes, and are left out of %s", len(hits) - len(sure), folder)
     for hit, name in sure:
@@ -100,11 +124,11 @@ def write_dataset(folder: PathLike, index: Index, hits: Sequence[Region], label:
         samples = []
         for path in write_pictures(index, pictures):
             hit = pictures[path]
-            arrays = {name: np.array(sorted(found), np.float32) for name, found in boxes[hit.item_id].items()}
+            arrays = {name: np.array(sorted(own), np.float32) for name, own in boxes[hit.item_id].items()}
             # This layout names pictures as they are seen from ``data``, not from the labels.
             samples.append(Sample(file.with_name(path.name), hit.size_wh, arrays))
         Path(folder, "data").mkdir(exist_ok=True)
-        write_coco(file, samples, [label] if isinstance(label, str) else list(dict.fromkeys(label)))
+        write_coco(file, samples, list(found))
     return file
 
 

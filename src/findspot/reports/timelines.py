@@ -19,44 +19,24 @@ Timelines = Mapping[str, Sequence[ScreenTime]]
 """The rows of each object, by what it is called."""
 
 _COLUMNS = (
-    "subject",
-    "root",
-    "path",
-    "duration_s",
-    "seconds",
-    "share",
-    "spans",
-    "unsure_seconds",
-    "unsure_spans",
+    *("subject", "root", "path", "duration_s"),
+    *("seconds", "share", "spans", "unsure_seconds", "unsure_spans"),
 )
 _WIDTH, _MARGIN, _ROW = 1000, 16, 46
 _YES, _UNSURE, _TRACK = "#1d7a46", "#e8b04a", "#e9e7e1"
 
 
-def timeline_csv(timelines: Timelines | Sequence[ScreenTime]) -> bytes:
+def timeline_csv(timelines: Timelines) -> bytes:
     """One row for each object and video. Spans are written as ``3-8.5 s; 20-22 s``."""
 
     def text(spans: Sequence[Span]) -> str:
         return "; ".join(f"{start:.10g}-{end:.10g} s" for start, end in spans)
 
-    return csv_bytes(
-        _COLUMNS,
-        (
-            (
-                as_text(subject),
-                as_path(row.root),
-                as_path(row.path),
-                row.duration_s,
-                row.seconds,
-                row.share,
-                text(row.spans),
-                row.unsure_seconds,
-                text(row.unsure_spans),
-            )
-            for subject, rows in (timelines if isinstance(timelines, Mapping) else {"": timelines}).items()
-            for row in rows
-        ),
-    )
+    def line(subject: str, row: ScreenTime) -> Sequence[object]:
+        video = as_text(subject), as_path(row.root), as_path(row.path), row.duration_s
+        return *video, row.seconds, row.share, text(row.spans), row.unsure_seconds, text(row.unsure_spans)
+
+    return csv_bytes(_COLUMNS, (line(subject, row) for subject, rows in timelines.items() for row in rows))
 
 
 def timeline_svg(timelines: Timelines) -> bytes:

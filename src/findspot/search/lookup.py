@@ -1,4 +1,4 @@
-"""Finding a hit or a member by its file, which is how people name one at a terminal."""
+"""Things as people name them: a query by a label, and a hit or a member by its file."""
 
 from __future__ import annotations
 
@@ -15,7 +15,16 @@ if TYPE_CHECKING:
     from findspot.search.index import Index
 
 R = TypeVar("R", bound=Region)
+T = TypeVar("T")
 _MOST_HITS = 100_000
+
+
+def labelled(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """Values by their labels, of which repeated ones are numbered."""
+    result: dict[str, T] = {}
+    for number, (label, value) in enumerate(pairs, 1):
+        result[f"{label} ({number})" if label in result else label] = value
+    return result
 
 
 def region_in(regions: Iterable[R], file: PathLike, at_s: float | None = None) -> R | None:

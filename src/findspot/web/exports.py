@@ -20,9 +20,9 @@ from findspot.reports.exports import hits_csv
 from findspot.reports.timelines import timeline_csv
 from findspot.search.filters import Filters
 from findspot.search.index import Index
-from findspot.search.results import Hit
 
 ExportKind = Literal["csv", "paths", "timeline", "crops", "clips", "originals", "dataset"]
+Queries = dict[str, dict[str, Any]]
 
 _TABLES = {"csv": "hits.csv", "paths": "paths.txt", "timeline": "timeline.csv"}
 _CHUNK_BYTES = 2**20
@@ -35,23 +35,23 @@ class Exports:
         self._index, self._scratch = index, scratch
         self._waiting: dict[str, tuple[str, Iterator[bytes]]] = {}
 
-    def prepare(self, kind: ExportKind, query: dict[str, Any], where: Filters) -> dict[str, Any]:
-        """Write an export for the ``query`` of ``Index.search``.
+    def prepare(self, kind: ExportKind, queries: Queries, where: Filters) -> dict[str, Any]:
+        """Write an export for some queries of ``Index.search``, by their labels.
 
         Returns its ``id``, its ``file_name``, and how many files are ``left_out`` because they cannot be read.
         """
         if kind in _TABLES:
-            file_name, content, left_out = _TABLES[kind], iter([self._table(kind, query, where)]), 0
+            file_name, content, left_out = _TABLES[kind], iter([self._table(kind, queries, where)]), 0
         else:
             folder = Path(tempfile.mkdtemp(dir=self._scratch))
             try:
-                wanted, written = self._fill(folder, kind, query, where)
+                wanted, written = self._fill(folder, kind, self._sure_hits(queries, where))
                 if not written:
                     raise UnreadableFileError("the files of these hits are out of reach")
             except BaseException:
                 shutil.rmtree(folder)
                 raise
-            file_name, content, left_out = f"{kind}.zip", _zipped(folder), wanted - len(written)
+            file_name, content, left_out = f"{kind}.zip", _zipped(folder), wanted - written
         self._waiting[export_id := secrets.token_hex(8)] = file_name, content
         return {"id": export_id, "file_name": file_name, "left_out": left_out}
 
@@ -61,35 +61,35 @@ class Exports:
             return export
         raise HTTPException(404, "this export has been downloaded already: export again")
 
-    def _table(self, kind: str, query: dict[str, Any], where: Filters) -> bytes:
+    def _table(self, kind: str, queries: Queries, where: Filters) -> bytes:
         if kind == "timeline":
-            return timeline_csv({self._label(query): self._index.timeline(**query, where=where)})
-        hits = self._sure_hits(query, where)
-        if kind == "csv":
-            return hits_csv(hits)
-        return b"".join(os.fsencode(file) + b"\n" for file in dict.fromkeys(hit.file for hit in hits))
+            return timeline_csv(
+                {label: self._index.timeline(**query, where=where) for label, query in queries.items()}
+            )
+        return (hits_csv if kind == "csv" else handover.path_lines)(self._sure_hits(queries, where))
 
-    def _fill(self, folder: Path, kind: str, query: dict[str, Any], where: Filters) -> tuple[int, list[Path]]:
-        """How many files there should be, and those that were written."""
-        hits = self._sure_hits(query, where)
-        if kind == "crops":
-            return len(hits), handover.write_crops(folder, self._index, hits)
-        if kind == "clips":
-            if in_videos := [hit for hit in hits if hit.end_s is not None]:
-                return len(in_videos), handover.write_clips(folder, in_videos)
+    def _fill(self, folder: Path, kind: str, found: handover.Found) -> tuple[int, int]:
+        """How many files there should be, and how many were written."""
+        hits = [(label, hit) for label, own in found.items() for hit in own]
+        if kind == "dataset":
+            handover.write_dataset(folder, self._index, found)
+            return len({hit.item_id for _, hit in hits}), len(list(folder.glob("data/[!.]*")))
+        wanted = len(hits)
+        if kind == "clips" and not (wanted := sum(hit.end_s is not None for _, hit in hits)):
             raise FindspotError("no sure hit is in a video, so there is no clip to export")
         if kind == "originals":  # Windows grants links to few users.
-            return len({hit.file for hit in hits}), handover.copy_hits(folder, hits, link=os.name != "nt")
-        handover.write_dataset(folder, self._index, hits, self._label(query))
-        return len({hit.item_id for hit in hits}), list(folder.glob("data/[!.]*"))
+            kind, wanted = (
+                "copies" if os.name == "nt" else "links",
+                len({(label, hit.file) for label, hit in hits}),
+            )
+        return wanted, sum(map(len, handover.hand_on(kind, folder, self._index, found).values()))
 
-    def _label(self, query: dict[str, Any]) -> str:
-        object_id = self._index.object_of(self._index.key(**query))
-        return self._index.object(object_id).label if object_id else query["text"] or "object"
-
-    def _sure_hits(self, query: dict[str, Any], where: Filters) -> list[Hit]:
-        if hits := self._index.search(**query, where=where, top=None):
-            return hits
+    def _sure_hits(self, queries: Queries, where: Filters) -> handover.Found:
+        found = {
+            label: self._index.search(**query, where=where, top=None) for label, query in queries.items()
+        }
+        if any(found.values()):
+            return found
         raise FindspotError("there is no sure hit to export: accept the hits that you know to be right")
 
 

@@ -11,6 +11,7 @@ from findspot.cli.options import parse_box, parse_example
 from findspot.errors import FindspotError
 from findspot.search.filters import Filters
 from findspot.search.index import Index
+from findspot.search.lookup import labelled
 from findspot.search.results import Example
 
 
@@ -70,14 +71,6 @@ def queries(
     ]
     asked += [(found.label, {"object_id": found.id}) for found in map(index.object, objects or [])]
     return labelled(asked + [(text, {"text": text}) for text in texts or []])
-
-
-def labelled(asked: list[tuple[str, dict[str, Any]]]) -> dict[str, dict[str, Any]]:
-    """Queries by their labels, of which repeated ones are numbered."""
-    result: dict[str, dict[str, Any]] = {}
-    for number, (label, query) in enumerate(asked, 1):
-        result[f"{label} ({number})" if label in result else label] = query
-    return result
 
 
 def filters(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -107,27 +105,17 @@ def command(
             say(f"The closest: {', '.join(f'{hit.path} ({hit.verdict})' for hit in closest)}")
         for hit in hits if as_json else ():
             emit(hit.record() | {"subject": label})
-    hits, labels = [hit for one in found.values() for hit in one], [key for key in found for _ in found[key]]
-    if paths:  # As bytes, so that any name reaches the next program as the file system spells it.
-        sys.stdout.buffer.writelines(
-            os.fsencode(file) + b"\n" for file in dict.fromkeys(hit.file for hit in hits)
-        )
+    if paths:
+        sys.stdout.buffer.write(handover.path_lines(found))
     if csv:
-        write_hits_csv(csv, hits, labels)
+        write_hits_csv(csv, found)
     if html:
         write_contact_sheet(html, opened, shown)
     if dataset:
-        say(f"Wrote {handover.write_dataset(dataset, opened, hits, labels)}")
-    for label, hits in found.items():
-        _hand_on(
-            opened,
-            hits,
-            re.sub(r"[^\w -]", "_", label)[:60] if len(found) > 1 else "",
-            copy,
-            link,
-            crops,
-            clips,
-        )
+        say(f"Wrote {handover.write_dataset(dataset, opened, found)}")
+    for noun, target in {"copies": copy, "links": link, "crops": crops, "clips": clips}.items():
+        for place, files in (handover.hand_on(noun, target, opened, found) if target else {}).items():
+            say(f"{place}: {len(files)} {noun}")
 
 
 def _keep(
@@ -149,18 +137,6 @@ def _keep(
     kept = index.object(object_id)
     say(f"Kept as object {kept.id}{f', {kept.name}' if kept.name else ''}")
     return kept.name
-
-
-def _hand_on(index: Index, hits: Sequence[Hit], subfolder: str, *folders: Path | None) -> None:
-    writers = (
-        ("copies", lambda folder: handover.copy_hits(folder, hits)),
-        ("links", lambda folder: handover.copy_hits(folder, hits, link=True)),
-        ("crops", lambda folder: handover.write_crops(folder, index, hits)),
-        ("clips", lambda folder: handover.write_clips(folder, hits)),
-    )
-    for folder, (noun, write) in zip(folders, writers, strict=True):
-        if folder:
-            say(f"{folder / subfolder}: {len(write(folder / subfolder))} {noun}")
 
 
 def _print(hits: Sequence[Hit], *, with_roots: bool) -> None:

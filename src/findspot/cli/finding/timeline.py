@@ -17,6 +17,7 @@ from findspot.progress import Step
 from findspot.reports import timelines
 from findspot.reports.pages import clock
 from findspot.search.index import DEFAULT_PATH, Index
+from findspot.search.lookup import labelled
 from findspot.search.timeline import Span
 
 _SPANS_SHOWN = 6
@@ -51,7 +52,7 @@ def command(
             check_output(report, kind)
     where = given.filters(folder, since, until, near)
     opened = Index.open(index)
-    queries = given.queries(opened, images, box, at, example, objects, text) or given.labelled(
+    queries = given.queries(opened, images, box, at, example, objects, text) or labelled(
         [
             (one.label, {"object_id": one.id})
             for one in opened.discover(kept=kept)

@@ -13,7 +13,7 @@ from findspot.errors import FindspotError
 from findspot.reports.exports import hits_csv
 from findspot.search.results import Hit
 from findspot.web.api.bodies import ExportBody, NarrowedBody, SearchBody, VerdictBody
-from findspot.web.api.subjects import query_of, region_record
+from findspot.web.api.subjects import queries_of, query_of, region_record
 from findspot.web.encoding import jpeg_uri
 from findspot.web.media import Media
 from findspot.web.responses import Json
@@ -49,7 +49,7 @@ def search_csv(services: AppServices, body: SearchBody) -> Response:
     """The same hits, for a spreadsheet."""
     query = query_of(services, body)
     hits = services.index.search(**query, top=body.top, where=body.where.filters(), verify=body.verify)
-    return Response(hits_csv(hits), media_type="text/csv", headers=_attachment("hits.csv"))
+    return Response(hits_csv({"": hits}), media_type="text/csv", headers=_attachment("hits.csv"))
 
 
 @router.put("/verdicts", status_code=204)
@@ -68,7 +68,7 @@ def timeline(services: AppServices, body: NarrowedBody) -> Json:
 @router.post("/exports", status_code=201)
 def export(services: AppServices, body: ExportBody) -> Json:
     """Prepare the sure hits for download."""
-    about = services.exports.prepare(body.kind, query_of(services, body), body.where.filters())
+    about = services.exports.prepare(body.kind, queries_of(services, body), body.where.filters())
     return Json(about | {"url": f"/api/exports/{about['id']}"}, 201)
 
 

@@ -25,6 +25,13 @@ def query_of(services: Services, body: SubjectBody) -> dict[str, Any]:
     return {"image": examples or None, "object_id": body.object_id, "text": body.text}
 
 
+def queries_of(services: Services, body: SubjectBody) -> dict[str, dict[str, Any]]:
+    """The query by its label."""
+    index, query = services.index, query_of(services, body)
+    object_id = index.object_of(index.key(**query))
+    return {index.object(object_id).label if object_id else body.text or "object": query}
+
+
 def region_record(region: Region) -> dict[str, Any]:
     """A hit or a member as the commands print it, with the id by which its pictures are asked for."""
     return region.record() | {"media": str(region.item_id)}
