@@ -149,6 +149,7 @@ def test_from_words_and_a_box_to_a_reviewed_object_its_timeline_and_its_crops(
     assert (row["path"], row["seconds"], row["share"], row["spans"]) == ("show.mp4", 2, 0.3333, [[2, 4]])
     (line,) = csv.DictReader((tmp_path / "time.csv").read_text("utf-8-sig").splitlines())
     assert (line["subject"], line["spans"]) == ("smiley", "2-4 s")
+    assert records(run("timeline", "--kept", "--json")) == [row]
     assert "smiley: 2.0 s" in (tmp_path / "time.svg").read_text()
 
     paths = run("search", "--object", "smiley", "--paths", "--crops", "crops").stdout.splitlines()

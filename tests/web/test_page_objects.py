@@ -170,6 +170,39 @@ def test_correcting_splitting_merging_and_deleting_with_another_tab_open(visit, 
     expect(other.get_by_text("Nothing is saved yet")).to_be_visible()
 
 
+def test_several_objects_are_timed_reviewed_exported_and_taught_together(visit, index, collection, tmp_path):
+    for name, photo in (("flag", "thing1-100.jpg"), ("ball", "thing0-0.jpg")):
+        index.save(collection.folder / photo, box=collection.boxes[photo], name=name)
+    for hit in index.timeline(object_id="flag")[0].hits:
+        if 3 <= hit.time_s < 5:
+            index.accept(hit)
+    page = visit("/objects?kept=true")
+    page.get_by_role("link", name="Screen time").click()
+    flag, ball = (page.locator(".timelines section", has_text=name) for name in ("flag", "ball"))
+    expect(flag.locator("strong").first).to_have_text("2.0 s")
+    expect(ball.locator(".timeline")).to_be_attached()
+    expect(ball.locator("[data-verdict=yes]")).to_have_count(0)
+    picture = exported(page, "Timeline", tmp_path / "t.svg").read_text()
+    assert re.search(r"flag: [24]\.0 s.*ball: 0\.0 s", picture)
+
+    before = index.timeline(object_id="flag")[0]
+    flag.locator("[data-verdict=yes]").first.click()
+    expect(button(page.locator(".viewer"), "Accept")).to_have_attribute("aria-pressed", "true")
+    button(page.locator(".viewer"), "Reject").click()
+    page.keyboard.press("Escape")
+    button(page, "Refine").click()
+    after = page.locator(".hits:not([aria-busy]) .timeline li", has_text=before.path).locator("strong")
+    expect(after).to_have_text(re.compile(r"^[01]\."))
+
+    page.get_by_role("link", name="Objects").first.click()
+    for name in ("flag", "ball"):
+        page.locator(".card", has_text=name).get_by_label("Select").check()
+    with zipfile.ZipFile(exported(page, "Crops", tmp_path / "crops.zip")) as archive:
+        assert {name.split("/")[0] for name in archive.namelist()} == {"flag", "ball"}
+    button(page, "Teach a detector").click()
+    expect(page.locator(".lesson h2")).to_have_text("Teaching flag, ball")
+
+
 def test_filters_and_the_map(visit, index, id_of, tmp_path):
     (tmp_path / "flight").mkdir()
     for seed in (50, 51):

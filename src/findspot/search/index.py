@@ -13,12 +13,13 @@ import numpy as np
 from findspot.boxes import Box
 from findspot.errors import FindspotError
 from findspot.files import PathLike
-from findspot.progress import Progress, silent
+from findspot.progress import Progress, Step, silent
 from findspot.search.cropping import checked_box, crop
 from findspot.search.filters import Filters
 from findspot.search.info import IndexInfo, UpdateReport
 from findspot.search.ingest import indexer
 from findspot.search.ingest.roots import local_path
+from findspot.search.lookup import object_queries
 from findspot.search.results import (
     DiscoveredObject,
     Example,
@@ -188,6 +189,21 @@ class Index:
         where = replace(where or Filters(), kind="video")
         hits = self._hits(self._subjects.of(image, **query), where, None, True)
         return screen_times(Selection(self._store, where).videos(), hits)
+
+    def timelines(
+        self,
+        queries: Mapping[str, Mapping[str, Any]] | None = None,
+        *,
+        kept: bool = False,
+        where: Filters | None = None,
+        progress: Progress = silent,
+    ) -> dict[str, list[ScreenTime]]:
+        """``timeline`` for each query, by its label; or for every object, or with ``kept`` for people's."""
+        queries, found = object_queries(self, kept=kept) if queries is None else queries, {}
+        for label, query in queries.items():
+            found[label] = self.timeline(**query, where=where)
+            progress(Step("Measuring screen time", len(found), len(queries)))
+        return found
 
     def query_crops(self, image: Pictures | None = None, **query: Any) -> Sequence[np.ndarray | None]:
         """What a query's hits are compared with, in the order that ``Evidence.example`` counts.

@@ -27,6 +27,18 @@ def labelled(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
     return result
 
 
+def object_queries(
+    index: Index, wanted: Iterable[int | str] | None = None, *, kept: bool = False
+) -> dict[str, dict[str, Any]]:
+    """By its label, the query of each ``wanted`` object; or of all that ``discover`` lists and that can be searched."""
+    if wanted is None:
+        listed = index.discover(kept=kept)
+        found = [one for one in listed if one.members or one.text or index.query_crops(object_id=one.id)]
+    else:
+        found = list(map(index.object, wanted))
+    return labelled((one.label, {"object_id": one.id}) for one in found)
+
+
 def region_in(regions: Iterable[R], file: PathLike, at_s: float | None = None) -> R | None:
     """The region in a file, given in full or below its root; in a video, the one whose span holds ``at_s``.
 

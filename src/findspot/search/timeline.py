@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ class ScreenTime:
         duration_s: The length of the video, or of the part of it that passes the filters.
         spans: The start and end in seconds of each stretch whose verdict is yes, in order.
         unsure_spans: Those whose verdict is unsure. They overlap none of ``spans``.
+        hits: What those are made of, in order of time, to accept or reject.
     """
 
     root: str
@@ -30,6 +31,7 @@ class ScreenTime:
     duration_s: float
     spans: tuple[Span, ...]
     unsure_spans: tuple[Span, ...]
+    hits: tuple[Hit, ...] = field(default=(), repr=False)
 
     @property
     def file(self) -> Path:
@@ -53,24 +55,32 @@ class ScreenTime:
 
     def record(self) -> dict[str, Any]:
         """The row as plain values, ready for JSON."""
-        return asdict(self) | {
-            "seconds": self.seconds,
-            "share": self.share,
-            "unsure_seconds": self.unsure_seconds,
-        }
+        names = (
+            "root",
+            "path",
+            "item_id",
+            "duration_s",
+            "spans",
+            "unsure_spans",
+            "seconds",
+            "share",
+            "unsure_seconds",
+        )
+        return {name: getattr(self, name) for name in names}
 
 
 def screen_times(videos: Iterable[tuple[Item, float]], hits: Iterable[Hit]) -> list[ScreenTime]:
     """A row for each video, given as one of its frames and its length; most seconds first."""
-    spans: dict[tuple[Path, str | None], list[Span]] = defaultdict(list)
+    by_file: dict[Path, list[Hit]] = defaultdict(list)
     for hit in hits:
         for file in (hit.file, *hit.copies):
-            spans[file, hit.verdict].append((hit.start_s or 0, hit.end_s or 0))
+            by_file[file].append(hit)
     rows = []
     for frame, duration_s in videos:
-        sure = joined(spans[frame.file, "yes"])
-        unsure = without(joined(spans[frame.file, "unsure"]), sure)
-        rows.append(ScreenTime(frame.root, frame.path, frame.item_id, round(duration_s, 3), sure, unsure))
+        own = tuple(sorted(by_file[frame.file], key=_span))
+        sure, maybe = (joined(_span(hit) for hit in own if hit.verdict == one) for one in ("yes", "unsure"))
+        video = frame.root, frame.path, frame.item_id, round(duration_s, 3)
+        rows.append(ScreenTime(*video, sure, without(maybe, sure), own))
     return sorted(rows, key=lambda row: (-row.seconds, -row.unsure_seconds))
 
 
@@ -97,6 +107,10 @@ def without(spans: tuple[Span, ...], others: tuple[Span, ...]) -> tuple[Span, ..
             at += 1
         result.append((start, end))
     return tuple((start, end) for start, end in result if end > start)
+
+
+def _span(hit: Hit) -> Span:
+    return hit.start_s or 0, hit.end_s or 0
 
 
 def _length(spans: Iterable[Span]) -> float:

@@ -17,14 +17,14 @@ from starlette.exceptions import HTTPException
 from findspot.errors import FindspotError, UnreadableFileError
 from findspot.reports import handover
 from findspot.reports.exports import hits_csv
-from findspot.reports.timelines import timeline_csv
+from findspot.reports.timelines import timeline_csv, timeline_svg
 from findspot.search.filters import Filters
 from findspot.search.index import Index
 
-ExportKind = Literal["csv", "paths", "timeline", "crops", "clips", "originals", "dataset"]
+ExportKind = Literal["csv", "paths", "timeline", "picture", "crops", "clips", "originals", "dataset"]
 Queries = dict[str, dict[str, Any]]
 
-_TABLES = {"csv": "hits.csv", "paths": "paths.txt", "timeline": "timeline.csv"}
+_TABLES = {"csv": "hits.csv", "paths": "paths.txt", "timeline": "timeline.csv", "picture": "timeline.svg"}
 _CHUNK_BYTES = 2**20
 
 
@@ -62,9 +62,9 @@ class Exports:
         raise HTTPException(404, "this export has been downloaded already: export again")
 
     def _table(self, kind: str, queries: Queries, where: Filters) -> bytes:
-        if kind == "timeline":
-            return timeline_csv(
-                {label: self._index.timeline(**query, where=where) for label, query in queries.items()}
+        if kind in ("timeline", "picture"):
+            return (timeline_svg if kind == "picture" else timeline_csv)(
+                self._index.timelines(queries, where=where)
             )
         return (hits_csv if kind == "csv" else handover.path_lines)(self._sure_hits(queries, where))
 

@@ -13,12 +13,10 @@ from findspot.cli.finding import arguments as given
 from findspot.cli.options import AsJson, IndexPath, print_table
 from findspot.errors import FindspotError
 from findspot.files import REPORT, check_output
-from findspot.progress import Step
 from findspot.reports import timelines
 from findspot.reports.pages import clock
 from findspot.search.index import DEFAULT_PATH, Index
-from findspot.search.lookup import labelled
-from findspot.search.timeline import Span
+from findspot.search.timeline import ScreenTime, Span
 
 _SPANS_SHOWN = 6
 
@@ -52,50 +50,33 @@ def command(
             check_output(report, kind)
     where = given.filters(folder, since, until, near)
     opened = Index.open(index)
-    queries = given.queries(opened, images, box, at, example, objects, text) or labelled(
-        [
-            (one.label, {"object_id": one.id})
-            for one in opened.discover(kept=kept)
-            if one.members or one.text or opened.query_crops(object_id=one.id)
-        ]
-    )
-    found = {}
+    queries = given.queries(opened, images, box, at, example, objects, text)
+    if queries and kept:
+        raise FindspotError("--kept takes the place of a query: give one or the other")
     with progress_bars() as progress:
-        for label, query in queries.items():
-            found[label] = opened.timeline(**query, where=where)
-            if len(queries) > 1:
-                progress(Step("Searching", len(found), len(queries)))
+        found = opened.timelines(queries or None, kept=kept, where=where, progress=progress)
     rows = [(label, row) for label, own in found.items() for row in own]
     if not rows:
         say(
-            "There is no video to measure"
-            if queries
-            else "There are no objects: give an IMAGE or --text WORDS"
+            "There is no video to measure" if found else "There are no objects: give an IMAGE or --text WORDS"
         )
     elif as_json:
         for label, row in rows:
             emit({"subject": label} | row.record())
     else:
-        print_table(
-            ("subject", "video", "seconds", "share", "unsure seconds", "spans"),
-            (
-                (
-                    label,
-                    row.path,
-                    f"{row.seconds:.1f}",
-                    f"{row.share:.1%}",
-                    f"{row.unsure_seconds:.1f}",
-                    _spans(row.spans),
-                )
-                for label, row in rows
-            ),
-        )
+        headings = "subject", "video", "seconds", "share", "unsure seconds", "spans", "unsure spans"
+        print_table(headings, ((label, *_cells(row)) for label, row in rows))
     if csv:
         timelines.write_timeline_csv(csv, found)
     if picture:
         timelines.write_timeline_picture(picture, found)
     if html:
         timelines.write_timeline_page(html, found)
+
+
+def _cells(row: ScreenTime) -> tuple[str, ...]:
+    figures = f"{row.seconds:.1f}", f"{row.share:.1%}", f"{row.unsure_seconds:.1f}"
+    return row.path, *figures, _spans(row.spans), _spans(row.unsure_spans)
 
 
 def _spans(spans: Sequence[Span]) -> str:

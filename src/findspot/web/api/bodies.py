@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -43,7 +43,12 @@ class SubjectBody(_Body):
 
     @model_validator(mode="after")
     def _one_or_the_other(self) -> SubjectBody:
-        if (bool(self.examples) or self.text is not None) == (self.object_id is not None):
+        given = (
+            bool(self.examples) or self.text is not None,
+            self.object_id is not None,
+            bool(getattr(self, "objects", None)),
+        )
+        if sum(given) != 1:
             raise ValueError("give either examples or object_id, or else text")
         return self
 
@@ -86,8 +91,9 @@ class SearchBody(NarrowedBody):
 
 
 class ExportBody(NarrowedBody):
-    """What to hand on."""
+    """What to hand on. ``objects`` may take the subject's place: their ids, or which of them."""
 
+    objects: Annotated[list[int], Field(max_length=500)] | Literal["all", "kept"] | None = None
     kind: ExportKind
 
 
@@ -118,8 +124,9 @@ class SplitBody(_Body):
 
 
 class LessonBody(SubjectBody):
-    """What to teach. The last three are those of ``findspot.teach``."""
+    """What to teach: a subject, or ``objects`` as a class each. The last three are those of ``findspot.teach``."""
 
+    objects: list[int] = Field([], max_length=500)
     name: str | None = Field(None, max_length=LONGEST_NAME)
     frames: int | None = Field(None, ge=1)
     epochs: int | None = Field(None, ge=1)

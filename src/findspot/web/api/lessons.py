@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from starlette.exceptions import HTTPException
 
 from findspot.search.cropping import checked_box
+from findspot.search.results import DiscoveredObject
 from findspot.web.api.bodies import ExampleBody, LessonBody
 from findspot.web.responses import Json, as_not_found
 from findspot.web.services import AppServices, Services
@@ -24,16 +25,20 @@ def start_lesson(services: AppServices, body: LessonBody) -> Json:
         still, box = media.still(one.time_s), one.box and checked_box(one.box, media.size_wh)
         item_id = media.item_at(one.time_s)
         examples.append((str(still.file), box, still.time_s) if item_id is None else (item_id, box, None))
-    if body.object_id is not None:
-        with as_not_found():
-            name = name or services.index.object(body.object_id).name
-    first = body.examples[0] if body.examples else _typical(services, body)
+    with as_not_found():
+        objects = list(
+            map(services.index.object, body.objects if body.object_id is None else [body.object_id])
+        )
+    first = (
+        body.examples[0] if body.examples else _typical(services, objects[0] if objects else None, body.text)
+    )
     media = services.media(first.media)
     cover_jpeg = services.pictures.jpeg(media, _COVER_PX, time_s=first.time_s, box=first.box, saliency=None)
     settings = body.model_dump(include={"frames", "epochs", "steps"}, exclude_none=True)
-    task = {"examples": examples, "object_id": body.object_id, "text": body.text, "name": name}
+    task = {"examples": examples, "object_id": [one.id for one in objects], "text": body.text, "name": name}
     cover = first.model_dump() | {"size_wh": media.size_wh}
-    services.lessons.start(task | {"settings": settings}, cover, cover_jpeg)
+    title = name or ", ".join(filter(None, (one.name or one.text for one in objects))) or body.text
+    services.lessons.start(task | {"settings": settings}, title, cover, cover_jpeg)
     return Json(services.lessons.record(), 202)
 
 
@@ -50,10 +55,9 @@ def cancel_lesson(services: AppServices, id: str | None = None) -> Json:
     return Json(services.lessons.record())
 
 
-def _typical(services: Services, body: LessonBody) -> ExampleBody:
+def _typical(services: Services, found: DiscoveredObject | None, text: str | None) -> ExampleBody:
     """A picture to stand for an object or for words: the first member, or else the best hit."""
-    index = services.index
-    members = () if body.object_id is None else index.object(body.object_id).members
-    for region in members or index.search(object_id=body.object_id, text=body.text, top=1, verify=False):
+    members, object_id = (found.members, found.id) if found else ((), None)
+    for region in members or services.index.search(object_id=object_id, text=text, top=1, verify=False):
         return ExampleBody(media=str(region.item_id), box=region.box, time_s=None)
     raise HTTPException(400, "the index holds nothing to teach from")

@@ -61,8 +61,14 @@ def judge(services: AppServices, body: VerdictBody) -> None:
 @router.post("/timeline")
 def timeline(services: AppServices, body: NarrowedBody) -> Json:
     """For how long and when each video shows the object."""
-    rows = services.index.timeline(**query_of(services, body), where=body.where.filters())
-    return Json({"videos": [row.record() | {"media": str(row.item_id)} for row in rows]})
+    query = query_of(services, body)
+    rows = services.index.timeline(**query, where=body.where.filters())
+    videos = [
+        row.record() | {"media": str(row.item_id), "hits": list(map(region_record, row.hits))} for row in rows
+    ]
+    return Json(
+        {"videos": videos, "crops": _crops(services, query, [hit for row in rows for hit in row.hits])}
+    )
 
 
 @router.post("/exports", status_code=201)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
+from findspot.search.lookup import object_queries
 from findspot.search.results import Example, Region
-from findspot.web.api.bodies import SubjectBody
+from findspot.web.api.bodies import ExportBody, SubjectBody
 from findspot.web.services import Services
 
 
@@ -25,9 +26,13 @@ def query_of(services: Services, body: SubjectBody) -> dict[str, Any]:
     return {"image": examples or None, "object_id": body.object_id, "text": body.text}
 
 
-def queries_of(services: Services, body: SubjectBody) -> dict[str, dict[str, Any]]:
-    """The query by its label."""
-    index, query = services.index, query_of(services, body)
+def queries_of(services: Services, body: ExportBody) -> dict[str, dict[str, Any]]:
+    """Each query by its label."""
+    index = services.index
+    if body.objects:
+        wanted = None if isinstance(body.objects, str) else body.objects
+        return object_queries(index, wanted, kept=body.objects == "kept")
+    query = query_of(services, body)
     object_id = index.object_of(index.key(**query))
     return {index.object(object_id).label if object_id else body.text or "object": query}
 

@@ -43,7 +43,7 @@ class Lessons:
         is_deleted = "detector" in record and not self._detectors.holds(record["detector"])
         return {"status": "none"} if is_deleted else record
 
-    def start(self, task: Record, cover: Record, cover_jpeg: bytes) -> None:
+    def start(self, task: Record, title: str | None, cover: Record, cover_jpeg: bytes) -> None:
         """Begin a lesson. ``task`` is what the worker reads, and ``cover`` a region that shows the object."""
 
         def finish(result: Record | None) -> Record:
@@ -62,7 +62,7 @@ class Lessons:
                 raise HTTPException(409, "a detector is being taught already: wait for it, or cancel it")
             draft = Path(tempfile.mkdtemp(dir=self._scratch.path))
             write_whole(draft / COVER, cover_jpeg)
-            about = {"id": secrets.token_hex(8), "name": task["name"], "cover": cover}
+            about = {"id": secrets.token_hex(8), "name": title, "cover": cover}
             write_whole(self._scratch.note, json.dumps(about))  # Tells the next server that it was lost.
             places = {"kind": "teaching", "index": str(self._index_path), "folder": str(draft)}
             self._latest = about, BackgroundJob(task | places, self._scratch.path, finish)

@@ -23,11 +23,11 @@ import live from "./views/live.js";
 import object from "./views/object.js";
 import objects from "./views/objects.js";
 import search from "./views/search.js";
+import timelines from "./views/timelines.js";
 
-const VIEWS = new Map(
-  Object.entries({ objects, "objects/": object, collection, search, detectors, "detectors/": detector, live }),
-);
-const NEED_PICTURES = ["objects", "collection", "search"];
+const LISTS = { objects, collection, search, timelines, detectors, live };
+const VIEWS = new Map(Object.entries({ ...LISTS, "objects/": object, "detectors/": detector }));
+const NEED_PICTURES = ["objects", "collection", "search", "timelines"];
 const SKELETON_AFTER_MS = 200;
 const main = document.querySelector("main");
 let current = {};

@@ -13,9 +13,10 @@ const KINDS = {
   originals: ["Originals", "Copies of the files"],
   dataset: ["Dataset", "Pictures and boxes, for FiftyOne"],
   timeline: ["Screen time", "One row for each video, as CSV"],
+  picture: ["Timeline", "The spans of each video, as an SVG picture"],
 };
 
-/** `search()` gives the body of the search on show. */
+/** `search()` gives the body of the search on show, or its {objects}. */
 export function exportButton(search) {
   const outcome = h("p", { role: "alert" });
 

@@ -14,7 +14,7 @@ const WORDS = {
 const NUMBER = String.raw`\s*-?\d+(\.\d+)?\s*`;
 
 /** The filters that are set, by name. */
-const filtersIn = (params) =>
+export const filtersIn = (params) =>
   Object.fromEntries(Object.keys(WORDS).flatMap((name) => (params.get(name) ? [[name, params.get(name)]] : [])));
 
 /** The filters as the API takes them. */

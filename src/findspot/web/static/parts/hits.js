@@ -13,8 +13,8 @@ import { exportButton } from "./exports.js";
 import { filterControls, whereIn } from "./filters.js";
 import { judging } from "./judging.js";
 import { map } from "./map.js";
-import { choice, empty, failure, skeleton } from "./states.js";
-import { spansOf, timeline } from "./timeline.js";
+import { choice, empty, failure, heading, skeleton } from "./states.js";
+import { noVideos, spansOf, timeline } from "./timeline.js";
 import { opening, viewer } from "./viewer.js";
 
 const PAGE = 24; // About a screenful. Each hit costs the verifier a look at its original.
@@ -50,8 +50,8 @@ export function hitList(signal, onObject = () => {}) {
   const node = h("section.hits", h(".heading", h(".titles", h("h2", "Hits"), note), tools), filters.chips, doubt, body);
   const verdicts = judging(queryToJudge, () => setRefinable(true));
   const closeUp = viewer(signal, {
-    actions: (region) => region.box && verdicts.buttons(region, false),
-    details: (region) => region.box && evidencePanel(region, answer.crops, answer.problem),
+    actions: (region) => verdicts.buttons(region, false),
+    details: (region) => evidencePanel(region, (layout === "timeline" ? screenTime : answer).crops, answer.problem),
   });
   const regions = () => (layout === "timeline" ? screenTime?.spans : answer?.hits) ?? [];
   const linkTo = (region) => opening(region, regions());
@@ -70,7 +70,7 @@ export function hitList(signal, onObject = () => {}) {
   function setRefinable(isRefinable) {
     refine.disabled = !isRefinable;
     refine.classList.toggle("primary", isRefinable);
-    if (isRefinable) screenTime = null;
+    if (isRefinable && layout !== "timeline") screenTime = null;
   }
 
   function hitCard(hit) {
@@ -100,12 +100,21 @@ export function hitList(signal, onObject = () => {}) {
     const mine = answer;
     if (!screenTime) {
       fill(body, h("p.soft", "Checking every sampled frame…"));
-      const reply = await send("POST", "/timeline", search, asking.signal).catch((error) => error);
+      const reply = await verdicts
+        .saved()
+        .then(() => send("POST", "/timeline", search, asking.signal))
+        .catch((error) => error);
       if (mine !== answer || layout !== "timeline") return;
       if (reply instanceof Error) return void fill(body, failure(reply, render));
-      screenTime = { videos: reply.videos, spans: spansOf(reply.videos) };
+      screenTime = { ...reply, spans: spansOf(reply.videos) };
+      verdicts.add(screenTime.spans);
     }
-    fill(body, timeline(screenTime.videos, screenTime.spans, linkTo));
+    const { videos, spans } = screenTime;
+    const unsure = spans.filter((hit) => hit.verdict === "unsure");
+    const cards = unsure.map((hit) => card(hit, linkTo(hit), { extras: verdicts.buttons(hit, true) }));
+    const advice = "These do not count yet. Accept the right ones, then press Refine.";
+    const review = () => h(".review", heading(h("h2", count(cards.length, "unsure span")), advice), grid(cards));
+    fill(body, videos.length ? timeline(videos, linkTo) : noVideos(), cards.length > 0 && review());
     closeUp.sync(regions(), route().params);
   }
 

@@ -48,11 +48,14 @@ export function judging(query, onSaved) {
     );
   }
 
+  /** Takes note of the regions that were accepted earlier. */
+  function add(regions) {
+    for (const { item_id } of regions.filter((region) => region.accepted)) verdicts.set(item_id, true);
+  }
+
   function reset(regions, rejected) {
-    verdicts = new Map([
-      ...regions.filter((region) => region.accepted).map((region) => [region.item_id, true]),
-      ...rejected.map((region) => [region.item_id, false]),
-    ]);
+    verdicts = new Map(rejected.map((region) => [region.item_id, false]));
+    add(regions);
   }
 
   /** The rejected regions, folded away unless `open`, where each verdict can be withdrawn. */
@@ -63,5 +66,5 @@ export function judging(query, onSaved) {
     return rejected.length > 0 && h("details.rejected", { open }, summary, grid(rejected.map(one)));
   }
 
-  return { buttons, judge, reset, rejectedList, saved: () => saving };
+  return { add, buttons, judge, reset, rejectedList, saved: () => saving };
 }

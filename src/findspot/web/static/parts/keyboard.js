@@ -18,7 +18,7 @@ const SHORTCUTS = {
     ["R", "Reject"],
     ["F", "Refine the search"],
     ["V", "Pictures, map or timeline"],
-    ["X", "Select an appearance"],
+    ["X", "Select an object or an appearance"],
   ],
   "Drawing a box": [
     ["N", "New box"],

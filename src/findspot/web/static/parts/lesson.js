@@ -10,7 +10,7 @@ import { confirm, toast, withCode } from "./states.js";
 
 const hasEnded = (before) => before.lesson?.status === "running" && server.lesson.status !== "running";
 
-/** `subject()` gives {examples}, {text} or {object_id}, with an optional name. */
+/** `subject()` gives {examples}, {text}, {object_id} or {objects}, with an optional name. */
 export function teachButton(subject) {
   async function action() {
     await send("POST", "/lesson", subject());

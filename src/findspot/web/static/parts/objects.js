@@ -8,7 +8,7 @@ import { dialog, empty, textFilter } from "./states.js";
 
 const PAGE = 60;
 
-function objectCard(object, link) {
+function objectCard(object, link, extra) {
   const name = h(object.name ? "strong.name" : "span.name", objectName(object));
   const caption = h(".caption", name, h("span.soft", `${object.count.toLocaleString("en")}×`));
   const label = `${objectName(object)}, ${count(object.count, "appearance")}`;
@@ -18,7 +18,7 @@ function objectCard(object, link) {
     mosaic(object),
     caption,
   );
-  return h(".card", face);
+  return h(".card.object", face, extra);
 }
 
 function nothing({ page, containing, kept }) {
@@ -37,8 +37,11 @@ function nothing({ page, containing, kept }) {
   );
 }
 
-/** `linkTo(object)` gives a card's attributes, or null to leave it out. `onMove(changes)` should lead to `load`. */
-export function objectGrid(linkTo, onMove, signal) {
+/**
+ * `linkTo(object)` gives a card's attributes, or null to leave it out, and `extra(object)` a control to lay on it.
+ * `onMove(changes)` should lead to `load`.
+ */
+export function objectGrid(linkTo, onMove, { signal, extra } = {}) {
   const filter = textFilter("Filter by name", (containing) => onMove({ page: 1, containing }), signal);
   const node = h("div");
   let latest;
@@ -48,7 +51,7 @@ export function objectGrid(linkTo, onMove, signal) {
     filter.show(containing);
     const answer = await get("/objects", { offset: (page - 1) * PAGE, limit: PAGE, containing, kept }, signal);
     if (latest !== wanted) return;
-    const cards = answer.objects.filter(linkTo).map((object) => objectCard(object, linkTo(object)));
+    const cards = answer.objects.filter(linkTo).map((object) => objectCard(object, linkTo(object), extra?.(object)));
     fill(
       node,
       cards.length ? grid(cards, "roomy") : nothing(wanted),

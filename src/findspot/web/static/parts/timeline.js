@@ -1,33 +1,27 @@
-// How long the object is on screen in each video.
+// How long an object is on screen in each video.
 
 import { h } from "../dom.js";
 import { clock } from "../format.js";
 import { empty } from "./states.js";
 
-/** Every span of the answer of /timeline, as a region that the viewer can open. */
-export function spansOf(videos) {
-  const regions = (video, spans, verdict) =>
-    spans.map(([start_s, end_s]) => ({ ...video, start_s, end_s, time_s: start_s, verdict, video }));
-  return videos.flatMap((video) =>
-    [...regions(video, video.spans, "yes"), ...regions(video, video.unsure_spans, "unsure")].sort(
-      (a, b) => a.start_s - b.start_s,
-    ),
-  );
-}
+export const noVideos = () => empty("play", "No videos", "Screen time is measured in videos, and none is searched.");
 
-/** `linkTo(span)` gives the attributes of a link that opens one of `spans`. */
-export function timeline(videos, spans, linkTo) {
-  if (!videos.length) return empty("play", "No videos", "Screen time is measured in videos, and none is searched.");
+/** The hits of the `videos` that /timeline gave. */
+export const spansOf = (videos) => videos.flatMap((video) => video.hits);
 
-  function bar(span) {
-    const label = `${clock(span.start_s)} to ${clock(span.end_s)}, ${span.verdict}`;
-    const percent = (seconds) => `${(100 * seconds) / span.duration_s}%`;
-    const style = { left: percent(span.start_s), width: percent(span.end_s - span.start_s) };
-    return h("a", { ...linkTo(span), title: label, "aria-label": label, "data-verdict": span.verdict, style });
+/** `linkTo(hit)` gives the attributes of a link that opens a span. */
+export function timeline(videos, linkTo) {
+  function bar(hit, { duration_s }) {
+    const label = `${clock(hit.start_s)} to ${clock(hit.end_s)}, ${hit.verdict}`;
+    const percent = (seconds) => `${(100 * seconds) / duration_s}%`;
+    const style = { left: percent(hit.start_s), width: percent(hit.end_s - hit.start_s) };
+    return h("a", { ...linkTo(hit), title: label, "aria-label": label, "data-verdict": hit.verdict, style });
   }
 
   function row(video) {
     const unsure = video.unsure_seconds ? ` · ${video.unsure_seconds.toFixed(1)} s more unsure` : "";
+    // Under a date or place filter, the video is longer than the part that was measured.
+    const duration_s = Math.max(video.duration_s, ...video.hits.map((hit) => hit.end_s));
     return h(
       "li",
       h(
@@ -39,7 +33,10 @@ export function timeline(videos, spans, linkTo) {
           h("span.soft", ` of ${clock(video.duration_s)} · ${(100 * video.share).toFixed(0)}%${unsure}`),
         ),
       ),
-      h(".track", spans.filter((span) => span.video === video).map(bar)),
+      h(
+        ".track",
+        video.hits.map((hit) => bar(hit, { duration_s })),
+      ),
     );
   }
 

@@ -7,7 +7,7 @@ import { baseName, count, when } from "../format.js";
 import { boxEditor } from "./boxes.js";
 import { stage } from "./stage.js";
 
-const nameOf = (region, regions) =>
+export const nameOf = (region, regions) =>
   `${region.media}.${regions.filter((one) => one.media === region.media).indexOf(region)}`;
 
 function facts(region) {
@@ -48,7 +48,7 @@ export function viewer(signal, { actions, details, onCorrect } = {}) {
 
   async function picture(region, correct, signal) {
     const media = await get(mediaPath(region.media), {}, signal);
-    const layer = h(".overlay", region.box && h(".box", { style: placed(region.box, [0, 0, ...media.size_wh]) }));
+    const layer = h(".overlay", h(".box", { style: placed(region.box, [0, 0, ...media.size_wh]) }));
     const prepare = (time) => () => (layer.hidden = time !== region.time_s);
     const view = stage(media, { time_s: region.time_s, native: true, signal, prepare });
     view.sheet.append(layer);
@@ -112,7 +112,7 @@ export function viewer(signal, { actions, details, onCorrect } = {}) {
           correct,
           button("Search from this", {
             icon: "search",
-            href: href("/search", { [region.box ? "e" : "at"]: packed(region) }),
+            href: href("/search", { e: packed(region) }),
           }),
         ),
       ),

@@ -3,7 +3,7 @@
 import { get, send } from "../api.js";
 import { button, fill, h, icon } from "../dom.js";
 import { count, objectName } from "../format.js";
-import { card, grid, mosaic, pager, saliencyChoice } from "../parts/cards.js";
+import { card, grid, mosaic, pager, saliencyChoice, tickBox } from "../parts/cards.js";
 import { judging } from "../parts/judging.js";
 import { teachButton } from "../parts/lesson.js";
 import { nameField } from "../parts/name.js";
@@ -64,18 +64,11 @@ export default async function object({ id, params, signal }) {
   }
 
   function memberCard(member) {
-    function onchange({ target }) {
-      selected[target.checked ? "add" : "delete"](member);
+    function onTick(isTicked) {
+      selected[isTicked ? "add" : "delete"](member);
       splitOff.hidden = !selected.size;
     }
-    const attributes = {
-      "aria-label": "Select",
-      "data-key": "x",
-      tabindex: -1,
-      checked: selected.has(member),
-      onchange,
-    };
-    const extras = [h("input.select", { type: "checkbox", ...attributes }), ...verdicts.buttons(member, true)];
+    const extras = [tickBox(selected.has(member), onTick), ...verdicts.buttons(member, true)];
     return card(member, opening(member, found.members), { saliency: route().params.get("saliency"), extras });
   }
 

@@ -1,11 +1,14 @@
-// The things that recur in the collection, and those that people saved.
+// The things that recur in the collection, and those that people saved. In the address, each `pick` is selected.
 
 import { server } from "../api.js";
-import { h } from "../dom.js";
+import { button, fill, h } from "../dom.js";
 import { count } from "../format.js";
+import { tickBox } from "../parts/cards.js";
+import { exportButton } from "../parts/exports.js";
+import { teachButton } from "../parts/lesson.js";
 import { objectGrid } from "../parts/objects.js";
 import { choice, heading } from "../parts/states.js";
-import { changed, follow, go, pageOf } from "../router.js";
+import { changed, follow, go, href, pageOf, route } from "../router.js";
 import { refreshStatus } from "../status.js";
 
 const KINDS = [
@@ -19,11 +22,29 @@ const placeIn = (params) => ({
   kept: params.get("kept"),
 });
 
+const picked = () => route().params.getAll("pick").map(Number);
+
+/** What can be done with the selected objects together. */
+function actionsOn(objects) {
+  const clear = () => document.querySelectorAll(".select:checked").forEach((box) => (box.checked = false));
+  return [
+    h("strong", `${objects.length} selected`),
+    button("Clear", { kind: "quiet", onclick: () => (clear(), go(changed({ pick: null }), { replace: true })) }),
+    exportButton(() => ({ objects })),
+    teachButton(() => ({ objects })),
+  ];
+}
+
 export default async function objects({ params, signal }) {
+  function extra({ id }) {
+    const others = () => picked().filter((other) => other !== id);
+    const onTick = (isTicked) => go(changed({ pick: isTicked ? [...others(), id] : others() }), { replace: true });
+    return tickBox(picked().includes(id), onTick);
+  }
   const list = objectGrid(
     (object) => ({ href: `#/objects/${object.id}` }),
     (place) => pages.move(place),
-    signal,
+    { signal, extra },
   );
   const pages = follow(placeIn, list.load);
   const kinds = choice("Show", KINDS, params.get("kept"), (kept) => go(changed({ kept, page: null })), "v");
@@ -31,7 +52,17 @@ export default async function objects({ params, signal }) {
   const { edits } = server;
   await pages.update(params);
   const note = `What recurs in ${count(server.items, "picture")}, strongest first, then what you saved.`;
-  const node = h("div", heading("Objects", note, list.filter, kinds.node), list.node);
-  const update = (now) => (kinds.show(now.get("kept")), pages.update(now), true);
+  const [screenTime, selection] = [button("Screen time", { icon: "play", kind: "quiet", href: "#" }), h(".row.selection")];
+  const node = h("div", heading("Objects", note, list.filter, screenTime, kinds.node), selection, list.node);
+
+  function update(now) {
+    const pick = picked();
+    screenTime.href = href("/timelines", { kept: now.get("kept"), pick });
+    fill(selection, pick.length > 0 && actionsOn(pick));
+    kinds.show(now.get("kept"));
+    pages.update(now);
+    return true;
+  }
+
   return { title: "Objects", node, update, edits, whenStale: "reload" };
 }
