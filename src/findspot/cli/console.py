@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import sys
+import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -24,6 +25,11 @@ def escape_what_cannot_be_encoded() -> None:
 def say(message: str) -> None:
     """A message for the person at the terminal. Addresses in it lose their secrets."""
     print(redacted(message), file=sys.stderr, flush=True)
+
+
+def printable(name: object) -> str:
+    """A name whose control characters cannot reach the terminal."""
+    return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else "?" for c in str(name))
 
 
 def emit(record: dict[str, Any]) -> None:

@@ -38,10 +38,8 @@ def command(
             )
         return show_scores(by_class, as_json)
 
-    from findspot.search.scoring import score_index
-
     with progress_bars() as progress, findspot.Index.open(subject) as index:
-        scores = asdict(score_index(index, read_truth(data, protocol=protocol), progress=progress))
+        scores = asdict(findspot.score_index(index, read_truth(data, protocol=protocol), progress=progress))
     if as_json:
         return emit(scores)
     rows = [(name, f"{value:.3f}" if isinstance(value, float) else value) for name, value in scores.items()]

@@ -9,12 +9,12 @@ import typer
 
 import findspot
 from findspot.cli.console import say
-from findspot.errors import FindspotError
+from findspot.cli.options import ModelName, ModelOutput, parse_numbers
 
 
 def command(
-    model: Annotated[str, typer.Argument(help="A model file, or the name of a bundled model.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL.onnx", help="The file to write.")],
+    model: ModelName,
+    output: ModelOutput,
     int8: Annotated[
         list[Path] | None,
         typer.Option("--int8", metavar="FRAMES", help="Calibrate int8 on this photo, folder or video."),
@@ -24,15 +24,9 @@ def command(
     ] = None,
 ) -> None:
     """Write a model for deployment: float, int8 checked against float, or with a fixed shape."""
-    exported = findspot.export(model, output, int8=int8 or (), size_wh=_parse_size(size) if size else None)
+    complaint = f"{size!r} is not a size: give width x height, as in 1920x1080"
+    size_wh = parse_numbers(size.lower(), 2, complaint, int, "x") if size else None
+    exported = findspot.export(model, output, int8=int8 or (), size_wh=size_wh)
     if exported.agreement is not None:
         say(f"int8 agrees with float on {exported.agreement:.1%} of {exported.findings:,} findings")
     say(f"Wrote {exported.path}")
-
-
-def _parse_size(text: str) -> tuple[int, int]:
-    try:
-        width, height = map(int, text.lower().split("x"))
-    except ValueError:
-        raise FindspotError(f"{text!r} is not a size: give width x height, as in 1920x1080") from None
-    return width, height

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from findspot.cli.options import IndexPath
+from findspot.cli.options import Exclude, IndexPath
 from findspot.errors import FindspotError, needs_extra
 from findspot.search.index import DEFAULT_PATH, Index
 from findspot.web import DEFAULT_HOST, DEFAULT_PORT
@@ -27,9 +27,7 @@ def command(
     token: Annotated[
         str | None, typer.Option(envvar="FINDSPOT_TOKEN", help="A secret that visitors must give.")
     ] = None,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="PATTERN", help="Leave these files of FOLDER out. Repeatable.")
-    ] = None,
+    exclude: Exclude = None,
     stream: Annotated[str | None, typer.Option(help="A stream's URL or a camera, to show live.")] = None,
     model: Annotated[str | None, typer.Option(help="The model to run on --stream.")] = None,
 ) -> None:

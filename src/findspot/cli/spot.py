@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from findspot.cli import options
 from findspot.cli.console import emit, say
-from findspot.cli.poses import PoseOption, parse_pose
+from findspot.cli.options import parse_numbers, parse_pose
 from findspot.errors import FindspotError
 from findspot.spotting.settings import CENTRE, RANGE_M
 
@@ -29,7 +30,7 @@ class _Labels(str, Enum):
 
 
 def command(
-    model: Annotated[str, typer.Argument(help="An ONNX file, or a bundled model such as players.")],
+    model: options.ModelName,
     sources: Annotated[
         list[str], typer.Argument(help="Photos, folders, videos, a stream URL or a camera (0).")
     ],
@@ -37,21 +38,14 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A folder for overlays, JSON Lines and GeoJSON.")
     ] = None,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="PATTERN", help="Leave matching files and folders out.")
-    ] = None,
+    exclude: options.Exclude = None,
     fps: Annotated[
         float | None, typer.Option(help="Run the numbered pictures of a folder as one clip, at this rate.")
     ] = None,
-    threshold: Annotated[
-        float | None, typer.Option(help="The lowest score kept, instead of the model's.")
-    ] = None,
-    scale: Annotated[
-        float | None,
-        typer.Option(metavar="F", help="Resize pictures by this factor, instead of choosing one."),
-    ] = None,
-    threads: Annotated[int | None, typer.Option(help="Cores to use, instead of all.")] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print one line of JSON per frame.")] = False,
+    threshold: options.Threshold = None,
+    scale: options.Scale = None,
+    threads: options.Threads = None,
+    as_json: options.AsJson = False,
     labels: Annotated[_Labels | None, typer.Option(help="Also write a dataset to correct in CVAT.")] = None,
     labels_every: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Label one frame in each such period of video.")
@@ -69,7 +63,7 @@ def command(
     framing: Annotated[
         str, typer.Option(metavar="X,Y", help="Where the target should be, as shares of the picture.")
     ] = ",".join(map(str, CENTRE)),
-    pose: PoseOption = None,
+    pose: options.PoseOption = None,
     mavlink: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="Take a live source's pose from a flight controller."),
@@ -113,7 +107,7 @@ def command(
         emit(json_line(result, signal))
 
     with ExitStack() as stack:
-        listener = print_json if json else stack.enter_context(summaries(run))
+        listener = print_json if as_json else stack.enter_context(summaries(run))
         if run.live:
             stack.enter_context(_stopped_by_signals(run))
         run.start(spotter, listener)
@@ -123,7 +117,7 @@ def command(
         say(f"{run.skipped} of {len(run.files)} files could not be read")
     if run.labels_folder:
         say(f"model-labelled pictures are in {run.labels_folder}")
-    if output or not json:
+    if output or not as_json:
         say(f"overlays and results are in {output}" if output else "add -o DIR for overlays, or --json")
 
 
@@ -153,15 +147,7 @@ def _steering(
     at = None
     if lock and lock not in classes and "@" in lock:
         target, _, point = lock.rpartition("@")
-        at = _point(point, f"--lock is like person or person@640,360, not {lock}")
-    shares = _point(framing, f"--framing is two numbers such as 0.5,0.66, not {framing}")
+        at = parse_numbers(point, 2, f"--lock is like person or person@640,360, not {lock}")
+    shares = parse_numbers(framing, 2, f"--framing is two numbers such as 0.5,0.66, not {framing}")
     is_track = target.isdecimal() and target not in classes
     return Steering(int(target) if is_track else target, lock=bool(lock), at=at, framing=shares)
-
-
-def _point(text: str, complaint: str) -> tuple[float, float]:
-    try:
-        x, y = map(float, text.split(","))
-    except ValueError:
-        raise FindspotError(complaint) from None
-    return x, y

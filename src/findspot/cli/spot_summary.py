@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from findspot.cli.console import progress_bars
+from findspot.cli.console import printable, progress_bars
 from findspot.media.video import duration_s
 from findspot.progress import Progress, Step
 
@@ -41,7 +41,7 @@ class _Summary:
         if result.clip != self._video:
             self.finish()
         if result.time_s is None:
-            print(f"{_printable(result.source)}: {_describe(result, signal)}", flush=True)
+            print(f"{printable(result.source)}: {_describe(result, signal)}", flush=True)
         elif not self._live:
             self._add_frame(result, result.time_s)
         elif result.status != "ok" or time.monotonic() - self._printed_s >= _LIVE_PERIOD_S:
@@ -54,7 +54,7 @@ class _Summary:
             self._bar_scope.close()
             means = ", ".join(f"{name} {total / self._frames:.1f}" for name, total in self._totals.items())
             line = f"{self._frames} frames, {self._tracks} tracks; per frame: {means or 'nothing found'}"
-            print(f"{_printable(self._video)}: {line}", flush=True)
+            print(f"{printable(self._video)}: {line}", flush=True)
         self._video = None
 
     def _add_frame(self, result: Result, time_s: float) -> None:
@@ -84,7 +84,3 @@ def _describe(result: Result, signal: Signal | None) -> str:
     if signal:
         notes.append("target at {:+.2f}, {:+.2f}".format(*signal.error) if signal.error else "target lost")
     return ", ".join(notes) or "nothing found"
-
-
-def _printable(name: str | None) -> str:
-    return "".join(letter if letter.isprintable() else "?" for letter in str(name))

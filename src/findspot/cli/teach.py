@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 import findspot
+from findspot.cli import options
 from findspot.cli.console import emit, progress_bars, say
 from findspot.cli.finding.arguments import parse_place
-from findspot.cli.options import AsJson
 from findspot.errors import FindspotError
 from findspot.files import claimed
 from findspot.reports.lessons import write_lesson
@@ -18,12 +18,11 @@ from findspot.search.index import DEFAULT_PATH, Index
 from findspot.search.results import Example
 from findspot.training.settings import Settings
 
-_TUNING = "Tuning"
-
 
 def command(
+    context: typer.Context,
     footage: Annotated[list[Path], typer.Argument(help="Unlabelled photos, videos and folders of them.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL.onnx", help="The model to write.")],
+    output: options.ModelOutput,
     example: Annotated[
         list[str] | None,
         typer.Option(
@@ -44,28 +43,14 @@ def command(
         Path | None, typer.Option(help="The object's index. With examples, it says where to look for them.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The class; by default the object's name.")] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = Settings.seed,
-    device: Annotated[str | None, typer.Option(help="A torch device; CUDA when present.")] = None,
-    exclude: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PATTERN", help="Files or folders to leave out. May be repeated."),
-    ] = None,
-    as_json: AsJson = False,
-    frames: Annotated[
-        int | None, typer.Option(help="Pictures for the backbone to look at.", rich_help_panel=_TUNING)
-    ] = None,
-    steps: Annotated[int | None, typer.Option(help="Optimiser steps.", rich_help_panel=_TUNING)] = None,
-    preset: Annotated[
-        str,
-        typer.Option(
-            metavar="default|accurate",
-            help="`accurate` trades speed for ImageNet features.",
-            rich_help_panel=_TUNING,
-        ),
-    ] = Settings.preset,
-    colour_jitter: Annotated[
-        float, typer.Option(help="How far hues vary in training, 0 to 1.", rich_help_panel=_TUNING)
-    ] = Settings.colour_jitter,
+    seed: options.Seed = Settings.seed,
+    device: options.Device = None,
+    exclude: options.Exclude = None,
+    as_json: options.AsJson = False,
+    frames: Annotated[int | None, options.tuning("Pictures for the backbone to look at.")] = None,
+    steps: options.Steps = None,
+    preset: options.Preset = Settings.preset,
+    colour_jitter: options.ColourJitter = Settings.colour_jitter,
 ) -> None:
     """Make a real-time detector from a few boxes, or from a discovered object, and unlabelled footage."""
     teach, examples = findspot.teach, _by_class(example or [])
@@ -82,11 +67,7 @@ def command(
             frames=frames,
             exclude=exclude or (),
             progress=progress,
-            seed=seed,
-            device=device,
-            steps=steps,
-            preset=preset,
-            colour_jitter=colour_jitter,
+            **options.settings_given(context),
         )
         write_lesson(sheet, taught)
     say(f"Wrote {output} and its {taught.objects:,} model-made labels, {taught.labels}")
@@ -95,15 +76,8 @@ def command(
     )
     if as_json:
         paths = {"model": str(output), "labels": str(taught.labels), "sheet": str(sheet)}
-        emit(
-            {
-                **paths,
-                "class": taught.name,
-                "classes": taught.classes,
-                "objects": taught.objects,
-                "agreement": taught.agreement,
-            }
-        )
+        found = {name: getattr(taught, name) for name in ("classes", "objects", "agreement")}
+        emit(paths | {"class": taught.name} | found)
 
 
 def _by_class(texts: list[str]) -> list[Example] | dict[str, list[Example]]:
