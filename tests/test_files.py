@@ -129,25 +129,37 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
 
 
 @posix
-def test_links_are_followed_and_modes_kept(tmp_path):
+@pytest.mark.parametrize("make_link", [os.symlink, os.link])
+def test_links_are_written_through(tmp_path, make_link):
     real, link = tmp_path / "real.csv", tmp_path / "link.csv"
-    link.symlink_to(real)
+    real.touch()
+    make_link(real, link)
+    run(link, "longer")
+    run(link, "new")
+    assert real.read_text() == "new"
+    assert link.samefile(real)
+
+
+@posix
+def test_a_link_to_nothing_is_refused(tmp_path):
+    (link := tmp_path / "link.csv").symlink_to("gone")
     with pytest.raises(FindspotError, match="link to nothing"):
         write_whole(link, "x")
-    real.touch(0o600)
-    run(link, "new")
-    run(link, "newer")
-    assert link.is_symlink()
-    assert (real.read_text(), stat.S_IMODE(real.stat().st_mode)) == ("newer", 0o600)
+
+
+@posix
+def test_a_private_file_stays_private(tmp_path):
+    (path := tmp_path / "hits.csv").touch(0o600)
+    run(path, "new")
+    assert (path.read_text(), stat.S_IMODE(path.stat().st_mode)) == ("new", 0o600)
 
 
 @posix
 def test_a_pipe_is_written_into(tmp_path):
     os.mkfifo(pipe := tmp_path / "hits.csv")
-    with ThreadPoolExecutor() as pool:
-        received = pool.submit(pipe.read_text)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
         run(pipe, "rows", REPORT)
-    assert received.result() == "rows"
+        assert reader.read() == "rows"
     assert pipe.is_fifo()
 
 
