@@ -45,6 +45,22 @@ def write_video(
     return path
 
 
+def write_counts(path, frames, pixel_format):
+    """Lossless video of these grey values, in all of R, G and B or with neutral chroma."""
+    with av.open(str(path), "w") as container:
+        track = container.add_stream("ffv1", rate=25)
+        (track.height, track.width), track.pix_fmt = np.shape(frames[0]), pixel_format
+        for counts in frames:
+            frame = av.VideoFrame(track.width, track.height, pixel_format)
+            for number, plane in enumerate(frame.planes):
+                rows = np.frombuffer(plane, "<u2").reshape(plane.height, -1)[:, : plane.width]
+                is_chroma = number and pixel_format.startswith("yuv")
+                rows[:] = 2 ** (frame.format.components[0].bits - 1) if is_chroma else np.round(counts)
+            container.mux(track.encode(frame))
+        container.mux(track.encode())
+    return path
+
+
 def write_drone_photo(path, image, *, gps=True, zoom=1.0, elements=False, **xmp):
     """A JPEG from 33.5 S, 70.25 W with a 24 mm lens, and these DJI XMP fields (None leaves one out)."""
     fields = {"RelativeAltitude": "+40.00", "GimbalYawDegree": "+90.00", "GimbalPitchDegree": "-90.00"}

@@ -157,7 +157,7 @@ def test_a_private_file_stays_private(tmp_path):
 @posix
 def test_a_pipe_is_written_into(tmp_path):
     os.mkfifo(pipe := tmp_path / "hits.csv")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
         run(pipe, "rows", REPORT)
         assert reader.read() == "rows"
     assert pipe.is_fifo()

@@ -9,25 +9,9 @@ import pytest
 
 from findspot.errors import UnreadableFileError
 from findspot.media.video import VideoWriter, duration_s, frame_at, read_video, start_offset_s
-from tests.footage import difference, walk, write_video
+from tests.footage import difference, walk, write_counts, write_video
 
 RAMP = np.tile(np.linspace(0, 1, 64), (48, 1))
-
-
-def write_counts(path, frames, pixel_format):
-    """Lossless video of these grey values, in all of R, G and B or with neutral chroma."""
-    with av.open(str(path), "w") as container:
-        track = container.add_stream("ffv1", rate=25)
-        track.width, track.height, track.pix_fmt = 64, 48, pixel_format
-        for counts in frames:
-            frame = av.VideoFrame(64, 48, pixel_format)
-            for number, plane in enumerate(frame.planes):
-                rows = np.frombuffer(plane, "<u2").reshape(plane.height, -1)[:, : plane.width]
-                is_chroma = number and pixel_format.startswith("yuv")
-                rows[:] = 2 ** (frame.format.components[0].bits - 1) if is_chroma else np.round(counts)
-            container.mux(track.encode(frame))
-        container.mux(track.encode())
-    return path
 
 
 @pytest.mark.parametrize(

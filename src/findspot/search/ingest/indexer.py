@@ -20,6 +20,7 @@ from findspot.search.info import UpdateReport
 from findspot.search.ingest import completion
 from findspot.search.ingest.cluster import RayWorkers
 from findspot.search.ingest.jobs import FileJob, Outcome, Summarised, expected_extents, stamp_of
+from findspot.search.ingest.rereading import retire_misread
 from findspot.search.ingest.roots import Listing, claim_root, local_path, with_judged_files
 from findspot.search.ingest.scanning import Scan
 from findspot.search.ingest.workers import LocalWorkers
@@ -70,6 +71,7 @@ def update(
             listing = Listing.of(folder, without=store.folder, exclude=root.exclusions)
         if listing.summary:
             logger.warning("%s: %s", folder, listing.summary)
+        retire_misread(store, root, listing, progress)
         scan = Scan(store, root, listing)
         workers = (
             partial(LocalWorkers, store.settings(), threads)

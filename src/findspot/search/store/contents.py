@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -126,6 +126,39 @@ def add_captures(store: Store, captures: Iterable[CaptureRow]) -> None:
             "SELECT * FROM (VALUES (?1, ?2, ?3, ?4) EXCEPT SELECT * FROM captures WHERE item_id = ?1)",
             captures,
         )
+
+
+def unchecked(store: Store) -> set[bytes]:
+    """The contents that came with a migrated index, and whose files no run has looked at since."""
+    found = store.sql("SELECT sha256 FROM unchecked JOIN contents ON id = content_id")
+    return {sha256 for (sha256,) in found}
+
+
+def settle_checks(store: Store, misread: Mapping[bytes, bool]) -> None:
+    """Mark contents as checked, and retire those that were misread.
+
+    A retired content's hash gains a byte and its files lose their stamps, so they count as edited. Searches
+    use it until the new one is published.
+    """
+    content = "content_id = (SELECT id FROM contents WHERE sha256 = ?)"
+    with store.transaction():
+        for sha256, retire in misread.items():
+            store.sql(f"DELETE FROM unchecked WHERE {content}", sha256)
+            if retire:
+                store.sql(f"UPDATE files SET stamp = '' WHERE {content}", sha256)
+                store.sql("UPDATE contents SET sha256 = ? WHERE sha256 = ?", sha256 + b"!", sha256)
+
+
+def reread_items(store: Store) -> list[tuple[int, int]]:
+    """Pairs of an item of a retired content and the unpublished one that stands for the same photo or moment."""
+    return store.sql(
+        "SELECT old.id, new.id FROM contents AS retired "
+        "JOIN contents AS fresh ON fresh.sha256 = substr(retired.sha256, 1, 32) AND fresh.stage "
+        "JOIN items AS old ON old.content_id = retired.id JOIN items AS new ON new.content_id = fresh.id "
+        "WHERE length(retired.sha256) > 32 "
+        "AND (old.time_s IS NULL OR old.time_s >= new.start_s AND old.time_s < new.end_s) "
+        "AND new.id NOT IN (SELECT item_id FROM published JOIN summaries ON summaries.id = summary_id)"
+    )
 
 
 def drop_unused_contents(store: Store) -> None:

@@ -16,6 +16,7 @@ from findspot.progress import Progress, silent
 from findspot.search.array_file import read_arrays, write_arrays
 from findspot.search.ranking.collection import Collection, build_arrays
 from findspot.search.settings import POSTER_METHODS, IndexSettings
+from findspot.search.store.contents import reread_items
 from findspot.search.store.database import Store
 from findspot.search.store.identity import Group, keep_objects, without_repeats
 from findspot.search.store.rows import JOINED, LIVE, Blobs, Rows, read_rows
@@ -43,7 +44,7 @@ def publish(store: Store, progress: Progress) -> None:
         write_arrays(cache, _grow(store, rows, settings, progress) or _build(rows, settings, progress))
     if store.meta("published_cache") != cache.name:
         groups = _groups(rows, settings, arrays or read_arrays(cache) or {})
-        successors = _successors(store)
+        successors = _successors(store) + reread_items(store)
         with store.transaction() as db:
             for table in ("members", "verdicts", "examples"):
                 db.executemany(f"UPDATE OR IGNORE {table} SET item_id = ?2 WHERE item_id = ?1", successors)

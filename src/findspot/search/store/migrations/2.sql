@@ -1,4 +1,4 @@
--- Format version 2. It only adds tables, so a read-only index of version 1 opens with empty temporary ones.
+-- Format version 2. It only adds tables, so a read-only index of version 1 opens with temporary ones.
 
 -- A summary's picture in the space that it shares with words.
 CREATE TABLE embeddings (
@@ -50,3 +50,7 @@ CREATE TABLE aliases (
     query TEXT PRIMARY KEY,
     object_id INTEGER NOT NULL REFERENCES objects ON DELETE CASCADE
 );
+
+-- The contents of version 1, until a run has checked that their files are still read in the same way.
+CREATE TABLE unchecked (content_id INTEGER PRIMARY KEY);
+INSERT INTO unchecked SELECT id FROM contents;
