@@ -59,10 +59,10 @@ def test_bundled_models_run_on_the_base_install(tmp_path, model):
 )
 def test_a_missing_extra_names_a_command_that_works_anywhere(tmp_path, arguments, extras, packages):
     (line,) = without_extras(tmp_path, *arguments.split()).stderr.splitlines()
-    assert extras in line
     named = {Requirement(entry).name for entry in shlex.split(line.split("`")[1].partition(" install ")[2])}
     assert packages <= named
     assert "findspot" not in named
+    assert extras in line
 
 
 def test_help_and_version_need_no_extra(tmp_path):
@@ -81,7 +81,7 @@ def test_every_public_name_loads():
 
 def test_the_jetson_route_keeps_the_floor_of_every_dependency_but_the_runtime():
     recipe = (ROOT / "docs" / "deploying.md").read_text("utf-8").replace("\\\n", "")
-    listed = shlex.split(re.search(r'^pip install ("av.*)', recipe, re.M)[1])
+    listed = shlex.split(re.search(r'^pip install ("?av.*)', recipe, re.M)[1])
     assert listed == [entry for entry in PROJECT["dependencies"] if not entry.startswith("onnxruntime")]
 
 

@@ -1,10 +1,12 @@
 import fcntl
 import struct
 
+import av
 import pytest
 
+from findspot.errors import FindspotError
+from findspot.media import streams
 from findspot.media.addresses import camera_device, is_live
-from findspot.media.cameras import camera_options
 
 
 def test_a_number_is_a_camera_unless_a_file_has_that_name(tmp_path, monkeypatch):
@@ -21,7 +23,16 @@ def test_a_camera_is_opened_in_the_format_that_it_is_set_to(tmp_path, monkeypatc
         assert (request, len(argument), struct.unpack_from("I", argument)) == (0xC0D05604, 208, (1,))
         return struct.pack("I4xII4s", 1, 1920, 1080, fourcc).ljust(208, b"\0")
 
-    (tmp_path / "video0").touch()
-    assert camera_options(str(tmp_path / "video0")) == {}
-    monkeypatch.setattr(fcntl, "ioctl", driver)
-    assert camera_options(str(tmp_path / "video0")).get("input_format") == name
+    def ffmpeg(*_, options, **__):
+        formats.append(options.get("input_format"))
+        raise av.FFmpegError(16, "busy")
+
+    formats = []
+    (device := tmp_path / "video0").touch()
+    monkeypatch.setattr(streams, "camera_device", lambda _: str(device))
+    monkeypatch.setattr(av, "open", ffmpeg)
+    for ioctl in (fcntl.ioctl, driver):  # The real one refuses a plain file.
+        monkeypatch.setattr(fcntl, "ioctl", ioctl)
+        with pytest.raises(FindspotError, match="busy"):
+            next(streams.read_live(0))
+    assert formats == [None, name]

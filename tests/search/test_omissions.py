@@ -30,9 +30,10 @@ def test_info_names_what_failed_was_passed_over_and_is_duplicated(indexed):
 def test_a_copied_folder_counts_once_and_says_so(indexed, tmp_path):
     index, found = indexed.index, object_of(indexed.index, 0)
     copy = shutil.copytree(indexed.folder, tmp_path / "backup")
-    assert "24 identical to other files, and counted once" in str(index.update(copy))
+    report = index.update(copy)
     members, hits = index.object(found.id).members, index.search(object_id=found.id, top=99, verify=False)
     assert (len(members), len(hits)) == (len(found.members), 24)
+    assert "24 identical to other files, and counted once" in str(report)
     assert all(
         one.file.parent == indexed.folder and one.copies == (copy / one.path,) for one in (*members, *hits)
     )
@@ -79,6 +80,7 @@ def test_a_search_after_a_first_run_that_failed_says_so(tmp_path, build):
 def test_no_error_holds_a_password(indexed):
     url = "https://anna:hunter2@camera.invalid/a.jpg"
     for call in (indexed.index.update, indexed.index.search, indexed.index.forget, Index.open):
-        with pytest.raises(FindspotError, match="network address") as caught:
+        with pytest.raises(FindspotError) as caught:
             call(url)
         assert "hunter2" not in f"{caught.value} {caught.value.__context__}"
+        assert "network address" in str(caught.value)

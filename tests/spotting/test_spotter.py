@@ -168,10 +168,13 @@ def test_no_method_shows_the_secrets_of_an_address(model, kind):
         lambda: list(spotter.stream([address])),
         lambda: list(spotter.stream_files([address])),
     ]
+    messages = []
     for call in calls:
-        with pytest.raises(FindspotError, match="is an address") as caught:
+        with pytest.raises(FindspotError) as caught:
             call()
-        assert "s3cr3t" not in "".join(traceback.format_exception(caught.value))
+        messages.append("".join(traceback.format_exception(caught.value)))
+    assert [message for message in messages if "s3cr3t" in message] == []
+    assert all("is an address" in message for message in messages)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")

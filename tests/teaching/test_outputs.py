@@ -50,6 +50,8 @@ def test_corrected_labels_stop_a_lesson_before_it_starts(lesson, tmp_path):
     lesson(1, 2)
     corrected = correct(labels := tmp_path / "t.labels.json")
     with pytest.raises(FindspotError, match="has been corrected"):
+        lesson(1, 2)
+    with pytest.raises(FindspotError, match="has been corrected"):
         findspot.teach("no footage is opened", tmp_path / "t.onnx")
     assert labels.read_bytes() == corrected
 

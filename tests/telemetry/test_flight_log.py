@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import av
 import pytest
 from hypothesis import given
@@ -124,6 +126,19 @@ def test_the_log_inside_a_video_is_read_though_other_subtitles_lie_beside_it(tmp
                     out.mux(packet)
     assert log_of(tmp_path, subtitles(["Goal!"])).parts_at(0.5, SIZE)["latitude"] == 1.5
     assert not caplog.text
+
+
+def test_the_log_in_an_mp4s_timed_text_is_read(tmp_path):
+    def add_log(container, _):
+        packet = av.Packet(len(MODERN).to_bytes(2, "big") + MODERN.encode())
+        packet.stream = container.add_mux_stream("mov_text")
+        packet.pts = packet.dts = 0
+        packet.duration, packet.time_base = 1, Fraction(1)
+        container.mux(packet)
+
+    path = write_video(tmp_path / "a.MP4", walk(2), prepare=add_log)
+    parts = FlightLog(path).parts_at(0.04, SIZE)
+    assert parts == pytest.approx(PLACE | LENS | GIMBAL | {"height_m": 40.5}, abs=0.01)
 
 
 def test_a_rotation_tag_leaves_the_yaw_unknown(tmp_path):

@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import pyproj
@@ -80,3 +81,11 @@ def test_a_maps_blank_border_was_not_seen(tmp_path, blank):
     scene[:, :80] = scene[:60] = scene[100:140, 200:240] = blank
     assert projection_of(viewpoint, 500, scene).seen.area == pytest.approx(12 * 9, rel=0.02)
     assert projection_of(viewpoint, 500, np.full_like(scene, blank)).seen.is_empty
+
+
+def test_spotting_a_map_gives_positions_and_a_geojson(cli, tmp_path):
+    write_geotiff(tmp_path / "a.tif", colour_scene(objects=[(100, 60)]))
+    line = json.loads(cli("spot", colour_model(tmp_path / "m.onnx"), "a.tif", "-o", "out", "--json").stdout)
+    assert [found.get("lon_lat") for found in line["objects"]] == [pytest.approx(EXPECTED, abs=1e-6)]
+    features = json.loads((tmp_path / "out/a.spot.geojson").read_text())["features"]
+    assert features[1]["geometry"]["coordinates"] == pytest.approx(EXPECTED, abs=1e-6)
