@@ -71,7 +71,7 @@ class Colours:
 
     def learn(self, image: np.ndarray, place: CentredBox, rate: float) -> None:
         """Blend in the present ones."""
-        bins = _bins(_patch(image, place.xy, _window(place), _CELLS)).ravel()
+        bins = _bins(cut_patch(image, place.xy, window_of(place), _CELLS)).ravel()
         present = [np.bincount(bins, weights.ravel(), _BINS**3) for weights in _box_weights(place)]
         self._histograms += rate * (present - self._histograms)
         self._shares = self._histograms[0] / (self._histograms.sum(axis=0) + 1e-4)
@@ -106,8 +106,8 @@ class CorrelationFilter:
 
     def locate(self, image: np.ndarray, near: CentredBox) -> tuple[CentredBox, float]:
         """The best place within about a box's side of ``near``, and the response there."""
-        window = _window(near)
-        patch = _patch(image, near.xy, window, 2 * _CELLS + 2)
+        window = window_of(near)
+        patch = cut_patch(image, near.xy, window, 2 * _CELLS + 2)
         by_shape = (self._numerator * _spectra(patch, _TAPER)).sum(axis=0) / (self._denominator + _RIDGE)
         shares = self._colours.shares(patch[1:-1:2, 1:-1:2])
         kernel = _box_weights(near)[0]
@@ -128,13 +128,13 @@ class CorrelationFilter:
 def _fitted(image: np.ndarray, place: CentredBox) -> tuple[np.ndarray, np.ndarray]:
     """The filter's numerator and denominator for this picture alone."""
     # A narrower taper than in the search keeps the filter from learning the ground instead of the object.
-    spectra = _spectra(_patch(image, place.xy, _window(place), 2 * _CELLS + 2), _TAPER**2)
+    spectra = _spectra(cut_patch(image, place.xy, window_of(place), 2 * _CELLS + 2), _TAPER**2)
     return _WANTED * spectra.conj(), (spectra.real**2 + spectra.imag**2).sum(axis=0)
 
 
 def _box_weights(place: CentredBox) -> tuple[np.ndarray, np.ndarray]:
     """Over the window's cells, each summing to 1: towards the box's middle, and evenly outside it."""
-    window, steps = _window(place), (np.arange(_CELLS) + 0.5) / _CELLS * 2 - 1
+    window, steps = window_of(place), (np.arange(_CELLS) + 0.5) / _CELLS * 2 - 1
     x, y = steps * window.real / place.size.real, steps * window.imag / place.size.imag
     radius = y[:, None] ** 2 + x**2
     inside, around = np.maximum(1 - radius, 1e-9), radius > 1.5
@@ -145,13 +145,13 @@ def _bins(patch: np.ndarray) -> np.ndarray:
     return (patch // (256 // _BINS)) @ (_BINS ** np.arange(3))
 
 
-def _window(place: CentredBox) -> complex:
-    """Squarer than the box, since a thin object moves sideways as fast as any other."""
+def window_of(place: CentredBox) -> complex:
+    """The size of the area searched: squarer than the box, since a thin object moves sideways as fast as any other."""
     sides = (_CONTEXT * (side * place.side_px) ** 0.5 for side in (place.size.real, place.size.imag))
     return complex(*(max(side, _SMALLEST_WINDOW_PX) for side in sides))
 
 
-def _patch(image: np.ndarray, xy: complex, size: complex, side: int) -> np.ndarray:
+def cut_patch(image: np.ndarray, xy: complex, size: complex, side: int) -> np.ndarray:
     """A side x side picture of a box. Beyond the picture its edge is repeated."""
     left, top = xy.real - size.real / 2, xy.imag - size.imag / 2
     step = max(int(min(size.real, size.imag) / (2 * side)), 1)
@@ -170,7 +170,7 @@ def _patch(image: np.ndarray, xy: complex, size: complex, side: int) -> np.ndarr
 
 
 def _box_patch(image: np.ndarray, place: CentredBox) -> np.ndarray:
-    return _patch(image, place.xy, _TEMPLATE_CONTEXT * place.size, _TEMPLATE_PX)
+    return cut_patch(image, place.xy, _TEMPLATE_CONTEXT * place.size, _TEMPLATE_PX)
 
 
 def _template(image: np.ndarray, place: CentredBox) -> np.ndarray:
