@@ -1,5 +1,6 @@
 """Rebuilds and scores the ``crowds`` model: ``python -m benchmarks.crowds build``, then ``score [MODEL]``.
 
+``choose`` repeats only the build's last step, which sets the threshold and the least area.
 docs/figures/crowds.md has its card, and the public source of each site in FINDSPOT_LARGE_DATA/ground-sites.
 """
 
@@ -40,8 +41,8 @@ TEST_SITES = {
     "Village and fields": (SITES / "boruszyn",),
 }
 SETTINGS = {"steps": 7000, "colour_jitter": 0.8}
-LEAST_RECALL = 0.96
-"""Of crowd windows on validation: a point over the 95% that is wanted on unseen photos."""
+MOST_ALARMS = 0.025
+"""Of validation pictures without a crowd: half of the 5% that is allowed on unseen sites."""
 VIEW_PX = 768
 DENSE_WINDOWS = 4
 """A VisDrone frame with this many crowd windows counts as one with a crowd."""
@@ -74,10 +75,10 @@ def flight(sample):
     return sample.path.name.partition("_")[0]
 
 
-def crowd_windows(sample):
-    """x and y of the centre of each window that is crowd, on the grid that ``findspot eval`` scores."""
+def crowd_windows(sample, truth=1):
+    """x and y of the centre of each window that is crowd (or with 0, empty), on the grid of ``findspot eval``."""
     x, y = (np.arange(WINDOW_PX / 2, side - WINDOW_PX / 2 + 1, 32) for side in sample.size_wh)
-    rows, columns = np.nonzero(area_truth(sample, "crowd", x, y) == 1)
+    rows, columns = np.nonzero(area_truth(sample, "crowd", x, y) == truth)
     return x[columns], y[rows]
 
 
@@ -85,10 +86,10 @@ def is_dense(sample):
     return len(crowd_windows(sample)[0]) >= DENSE_WINDOWS
 
 
-def covered(areas, sample):
-    """For each crowd window, whether its centre is in one of the reported areas."""
+def covered(areas, sample, truth=1):
+    """For each of those windows, whether its centre is in one of the reported areas."""
     reported = shapely.union_all([shapely.make_valid(shapely.Polygon(area.polygon)) for area in areas])
-    return shapely.intersects_xy(reported, *crowd_windows(sample))
+    return shapely.intersects_xy(reported, *crowd_windows(sample, truth))
 
 
 def view(picture, scale, rng):
@@ -129,6 +130,21 @@ def clutter(ground, rng):
     return picture.filter(ImageFilter.GaussianBlur(rng.uniform(0.4, 1.5)))
 
 
+def split():
+    """VisDrone's frames and ShanghaiTech's photos to train on, and the validation pictures of both."""
+    frames, test = visdrone()
+    tested = set(map(flight, test))
+    frames = [frame for frame in frames if flight(frame) not in tested]
+    held = {name for name in map(flight, frames) if zlib.crc32(name.encode()) % 5 == 0}
+    val = [it for it in frames if flight(it) in held and (people(it) < 5 or is_dense(it))]
+    crowds = read_dataset(DATA / "crowds").train
+    return (
+        [frame for frame in frames if flight(frame) not in held],
+        [photo for n, photo in enumerate(crowds) if n % 6],
+        (*val, *crowds[::6]),
+    )
+
+
 def gather(folder):
     """The training and validation pictures. Views of empty ground are written to ``folder``."""
     rng, ground = np.random.default_rng(0), []
@@ -143,26 +159,14 @@ def gather(folder):
         for scale in (1.3, 0.6, 0.25):
             keep(view(picture, scale, rng))
         keep(clutter(view(picture, 0.5, rng), rng))
-    frames, test = visdrone()
-    tested = set(map(flight, test))
-    frames = [frame for frame in frames if flight(frame) not in tested]
-    held = {name for name in map(flight, frames) if zlib.crc32(name.encode()) % 5 == 0}
-    val = [it for it in frames if flight(it) in held and (people(it) < 5 or is_dense(it))]
-    frames = [frame for frame in frames if flight(frame) not in held]
+    frames, crowds, val = split()
     for frame in frames:
         if people(frame) < CROWD_HEADS and not len(frame.ignore):
             keep(view(Image.fromarray(load_image(frame.path)), 2 ** rng.uniform(-1, 0.5), rng))
     # An ignored region can hide people, so these stay whole. A third of them fits in memory with the rest.
     ground += [replace(frame, points={}) for frame in frames if people(frame) < 3 and len(frame.ignore)][::3]
     dense = [frame for frame in frames if len(crowd_windows(frame)[0]) >= TRAINING_WINDOWS]
-    crowds = read_dataset(DATA / "crowds").train
-    return Dataset(
-        folder,
-        ("crowd",),
-        frozenset({"crowd"}),
-        train=(*ground, *dense, *(it for n, it in enumerate(crowds) if n % 6)),
-        val=(*val, *crowds[::6]),
-    )
+    return Dataset(folder, ("crowd",), frozenset({"crowd"}), train=(*ground, *dense, *crowds), val=val)
 
 
 def full_hd(image):
@@ -170,18 +174,19 @@ def full_hd(image):
     return resized(image, (1920, round(1920 * image.shape[0] / image.shape[1])))
 
 
-def operating_point(model, validation):
-    """The threshold and least area that alarm on the fewest empty validation photos, of those that find enough.
+def choose(content):
+    """Ship the model with the threshold and least area that find most on validation, within ``MOST_ALARMS``.
 
-    Of equals, it takes the one that finds most of the crowds that a drone saw.
+    The least area is at most one window, so that the smallest crowd can still be reported.
     """
+    model, validation = Model(content), split()[2]
     empty = [model.run(load_image(sample.path)) for sample in validation if not is_dense(sample)]
     for image in map(load_image, photos(VALIDATION_SITE)):
         empty += [model.run(image), model.run(full_hd(image))]
     crowded = [(model.run(load_image(sample.path)), sample) for sample in filter(is_dense, validation)]
     rows = []
     print(f"Threshold, least side, alarms in {len(empty)}, windows found from the ground and from a drone")
-    for threshold, side in product((0.3, 0.4, 0.5, 0.6, 0.7, 0.8), (64, 96, 128)):
+    for threshold, side in product((0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8), (64, 96, WINDOW_PX)):
         (entry,) = model.info.classes
         info = replace(model.info, classes=(replace(entry, threshold=threshold, min_area_px=side**2),))
         alarms, found = sum(bool(find_areas(maps, info)) for maps in empty), {True: [], False: []}
@@ -189,17 +194,15 @@ def operating_point(model, validation):
             found[sample.path.is_relative_to(DATA / "crowds")].extend(covered(find_areas(maps, info), sample))
         near, aerial = np.mean(found[True]), np.mean(found[False])
         print(f"{threshold} {side:3} {alarms:3} {near:.1%} {aerial:.1%}")
-        rows.append(((min(near, LEAST_RECALL), -alarms, aerial), info.classes[0]))
-    return max(rows, key=lambda row: row[0])[1]
+        rows.append(((-max(alarms / len(empty), MOST_ALARMS), near + aerial), info.classes[0]))
+    chosen = max(rows, key=lambda row: row[0])[1]
+    SHIPPED.write_bytes(with_classes(content, lambda _: chosen))
+    print(chosen)
 
 
 def build():
     with tempfile.TemporaryDirectory() as folder:
-        dataset = gather(Path(folder))
-        content = train(dataset, Path(folder, "crowds.onnx"), **SETTINGS).path.read_bytes()
-    chosen = operating_point(Model(content), dataset.val)
-    SHIPPED.write_bytes(with_classes(content, lambda _: chosen))
-    print(chosen)
+        choose(train(gather(Path(folder)), Path(folder, "crowds.onnx"), **SETTINGS).path.read_bytes())
 
 
 def score(model=SHIPPED):
@@ -216,7 +219,9 @@ def score(model=SHIPPED):
         print("", name, *row, "", sep=" | ")
         totals += row
     print("", "All", *totals, "", sep=" | ")
-    print("\n| Crowds | Photos | Alarms | Crowd windows | Found |\n|---|---|---|---|---|")
+    print(
+        "\n| Crowds | Photos | Alarms | Crowd windows | Found | Empty windows covered |\n|---|---|---|---|---|---|"
+    )
     for name, samples in {
         "ShanghaiTech test photos": read_dataset(DATA / "crowds").test,
         f"VisDrone, {DENSE_WINDOWS} crowd windows or more": list(filter(is_dense, frames)),
@@ -226,14 +231,20 @@ def score(model=SHIPPED):
         "VisDrone, 50 people or more": [frame for frame in frames if people(frame) >= 50],
     }.items():
         areas = [spotter.spot(sample.path).areas for sample in samples]
-        found = np.concatenate(list(map(covered, areas, samples)))
-        print("", name, len(samples), sum(map(bool, areas)), len(found), f"{found.mean():.1%}", "", sep=" | ")
+        found, spilt = (
+            np.concatenate([covered(*pair, truth) for pair in zip(areas, samples, strict=True)])
+            for truth in (1, 0)
+        )
+        shares = f"{found.mean():.1%}", f"{spilt.mean():.1%}"
+        print("", name, len(samples), sum(map(bool, areas)), len(found), *shares, "", sep=" | ")
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["build"]:
             build()
+        case ["choose"]:
+            choose(SHIPPED.read_bytes())
         case ["score", *model] if len(model) < 2:
             score(*model)
         case _:

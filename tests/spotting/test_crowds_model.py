@@ -17,7 +17,7 @@ def spotter():
 def test_crowds_are_found(spotter, data):
     samples = read_dataset(data / "crowds").test
     found = [covered(spotter.spot(sample.path).areas, sample) for sample in samples]
-    assert np.concatenate(found).mean() >= 0.93
+    assert np.concatenate(found).mean() >= 0.95
 
 
 def test_a_park_is_no_crowd(spotter, data):
