@@ -23,9 +23,8 @@ class Muon(torch.optim.Optimizer):
     version takes matrices only, not convolution kernels.
     """
 
-    def __init__(self, kernels: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype) -> None:
+    def __init__(self, kernels: Iterable[Tensor], lr: float, weight_decay: float) -> None:
         super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay})
-        self._dtype = dtype
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -36,22 +35,27 @@ class Muon(torch.optim.Optimizer):
                 momentum = self.state[kernel]["momentum"].lerp_(kernel.grad, 0.1)
                 # In the order of its memory, which the iteration does not mind.
                 update = kernel.grad.lerp(momentum, 0.9).movedim(1, -1)
-                update = _orthogonal(update.flatten(1).to(self._dtype)).view(update.shape).movedim(-1, 1)
+                update = _orthogonal(update.flatten(1)).view(update.shape).movedim(-1, 1)
                 kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"])
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
-    """``matrix`` with its singular values brought near 1 by a quintic Newton-Schulz iteration."""
+    """``matrix`` with its singular values brought near 1 by a quintic Newton-Schulz iteration.
+
+    The iteration runs on the Gram matrix, which for a 3 x 3 kernel is a ninth of the size. That needs float32.
+    """
     if len(matrix) > matrix.shape[1]:
         return _orthogonal(matrix.T).T.contiguous()
     x = matrix / (matrix.norm() + 1e-7)
+    gram, factors = x @ x.T, list[Tensor]()
     for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x
+        gram = factors[-1] @ gram @ factors[-1] if factors else gram
+        factors.append(torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315))
+        factors[-1].diagonal().add_(3.4445)
+    return torch.linalg.multi_dot([*reversed(factors), x])
 
 
-def make_optimizers(network: Network, recipe: Recipe, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
+def make_optimizers(network: Network, recipe: Recipe) -> list[torch.optim.Optimizer]:
     """Optimisers that between them cover the network. Each group keeps its full rate as ``peak_lr``."""
     rate, parameters = recipe.learning_rate, list(network.parameters())
     optimizers: list[torch.optim.Optimizer]
@@ -65,7 +69,7 @@ def make_optimizers(network: Network, recipe: Recipe, dtype: torch.dtype) -> lis
         ]
         others = [parameter for parameter in parameters if all(parameter is not kernel for kernel in hidden)]
         optimizers = [
-            Muon(hidden, rate, 0.05, dtype),
+            Muon(hidden, rate, 0.05),
             torch.optim.AdamW(others, rate * _ADAM_SHARE, fused=True),
         ]
     for optimizer in optimizers:

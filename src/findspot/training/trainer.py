@@ -32,7 +32,7 @@ class Trainer:
         self.workers = 0 if self.device.type == "cpu" else min(usable_cores() // 2, _MOST_WORKERS)
         self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._dtype = torch.bfloat16 if _has_bfloat16(self.device) else torch.float32
-        self.optimizers = make_optimizers(network, self.recipe, self._dtype)
+        self.optimizers = make_optimizers(network, self.recipe)
 
     def run(self, steps: range, stages: Sequence[Stage], after_step: Callable[[int], None]) -> float:
         """Take the numbered steps, and return their mean loss."""
