@@ -33,8 +33,13 @@ def run_epochs(
     validation: Sequence[LabelledFrame],
     checkpoint: Path,
     progress: Progress,
+    *,
+    fine_tuning: bool,
 ) -> Ranges | None:
-    """Run the epochs that are left, and return the int8 ranges of the final network."""
+    """Run the epochs that are left, and return the int8 ranges of the final network.
+
+    A new network's mistakes say nothing, so its first epoch is not mined, unless it is ``fine_tuning``.
+    """
     network, total = trainer.network, trainer.recipe.steps
     parts = len(portions(pictures, network.reduction))
     # Frames that do not fit in memory together come round up to three times, so that none is seen only early.
@@ -55,7 +60,7 @@ def run_epochs(
             plain = stages = network.stages(frames, Mined(), trainer.settings)
         if epoch < len(state.history):  # The run was stopped between its last epoch and the model file.
             break
-        if epoch:
+        if epoch or fine_tuning:
             proposer = runnable(network.proposer(), ranges or trainer.ranges(plain))
             mined = mine(proposer, within(frames, network.pixels_per_check, seed=epoch))
             stages = network.stages(frames, mined, trainer.settings)

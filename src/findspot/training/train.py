@@ -96,7 +96,9 @@ def train(
             validation = load_some(entries(datasets, "val"), network.design, network.reduction)
             if len(validation) < (held := sum(len(dataset.val) for dataset in datasets)):
                 _log.warning("Validating on %d of %d pictures; `eval` scores them all", len(validation), held)
-            ranges = run_epochs(trainer, state, pictures, validation, checkpoint, progress)
+            ranges = run_epochs(
+                trainer, state, pictures, validation, checkpoint, progress, fine_tuning=bool(init)
+            )
             scores, ranges = choose_precision(network, ranges, validation)
             scores = choose_thresholds(network, ranges, scores, pictures)
         merged = {
