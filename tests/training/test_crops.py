@@ -97,3 +97,21 @@ def test_the_dense_loss_matches_a_plain_loop():
         )
     expected = focal / 2 + 4 * sum(entropy) / len(entropy) + size / wanted[:, 6].sum()
     torch.testing.assert_close(dense_loss(outputs, wanted, torch.tensor([False, True]), 8), expected)
+
+
+@pytest.mark.parametrize("kind", ["meb", "l1", "l2", "pooled-l2"])
+def test_each_regularizer_is_lowered_by_its_own_gradient(tmp_path, kind):
+    torch.manual_seed(0)
+    network, pixels = (
+        prepared(shapes(tmp_path, count=1), FastNetwork)[0],
+        255 * torch.rand(4, 3, 32, 32),
+    )
+    values, optimizer = [], torch.optim.Adam(network.parameters(), 1e-3)
+    with regularized(network, Settings(regularizer=kind, penalty=1.0)) as penalty:
+        for _ in range(3):
+            network(pixels)
+            values.append(penalty(0.5))
+            optimizer.zero_grad()
+            values[-1].backward()
+            optimizer.step()
+    assert values[0] > values[1] > values[2] > 0
