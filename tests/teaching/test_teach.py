@@ -45,7 +45,14 @@ def test_three_boxes_teach_all_the_small_faces_of_a_video(tmp_path):
         epochs=1,
         progress=lambda step: stages.append(step.stage),
     )
-    assert list(dict.fromkeys(stages)) == ["Looking", "Looking closer", "Drafting", "Relabelling", "Training"]
+    assert list(dict.fromkeys(stages)) == [
+        "Looking",
+        "Looking closer",
+        "Fitting boxes",
+        "Drafting",
+        "Relabelling",
+        "Training",
+    ]
 
     unseen, faces, flags = crowd(99)
     found = findspot.Spotter(taught.path).spot(unseen).objects.xy

@@ -10,13 +10,15 @@ import numpy as np
 from findspot.backbones.backbone import Backbone
 from findspot.boxes import areas
 from findspot.detections import Detections
+from findspot.media.images import load_image
 from findspot.progress import Progress, Step
+from findspot.teaching.box_regression import BoxRegressor
 from findspot.teaching.discriminant import cut_for, fit_discriminant
 from findspot.teaching.examples import ExampleBox, SupportSet
 from findspot.teaching.extraction import Extracted, Resolution
 from findspot.teaching.features import BoxFeatures
 from findspot.teaching.pseudo_labels import PseudoLabels, from_both, from_teacher
-from findspot.teaching.refinement import refined
+from findspot.teaching.refinement import distinct, refined
 from findspot.teaching.views import OBJECT_CELLS, example_views
 
 _PROMISING = 0.6
@@ -99,6 +101,14 @@ class Labeller:
         self._found = dict(zip(pictures, found, strict=True))
         hopeful = [own.scores for one, own in self._found.items() if one not in self._disputed]
         self._label(cut_for(np.concatenate(hopeful)) if discriminant.is_confirmed else discriminant.cut)
+
+    def tighten(self, regressor: BoxRegressor) -> None:
+        """Correct the boxes of its labels."""
+        for one, labels in self.labels.items():
+            if len(labels.boxes):
+                found = distinct(regressor.corrected(load_image(one.path), labels.boxes), labels.scores)
+                found = found[areas(found.boxes) > 0]
+                self.labels[one] = PseudoLabels(found.boxes, found.scores, labels.doubtful)
 
     def relabel(self, peaks: dict[Extracted, Detections], threshold: float) -> None:
         """Label again with what the discriminant and a student agree on, given its ``peaks`` and ``threshold``."""

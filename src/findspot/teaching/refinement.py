@@ -67,9 +67,7 @@ def refined(
     scale, origin, edges = np.swapaxes(to_picture, 0, 1)
     boxes[chosen] += _CLOSE_UP_WEIGHT * ((found * scale + origin).clip(0, edges) - boxes[chosen])
     scores[chosen] = np.sqrt(scores[chosen] * second)
-    return [
-        _distinct(as_detections(boxes[owners == at], scores[owners == at])) for at in range(len(pictures))
-    ]
+    return [distinct(boxes[owners == at], scores[owners == at]) for at in range(len(pictures))]
 
 
 def _located(
@@ -99,5 +97,7 @@ def _central(discriminant: Discriminant, view: BoxFeatures) -> tuple[np.ndarray,
     return blobs.boxes[at], blobs.scores[at]
 
 
-def _distinct(found: Detections) -> Detections:
+def distinct(boxes: np.ndarray, scores: np.ndarray) -> Detections:
+    """The best of each lot of boxes that have come to lie on one object."""
+    found = as_detections(boxes, scores)
     return found[np.triu(iou(found.boxes, found.boxes), 1).max(0, initial=0) < _SAME_IOU]

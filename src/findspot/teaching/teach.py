@@ -23,6 +23,7 @@ from findspot.search.index import Index
 from findspot.search.store.presence import is_present
 from findspot.spotting.metadata import with_classes
 from findspot.spotting.model import Model
+from findspot.teaching.box_regression import MOST_STEPS
 from findspot.teaching.examples import ExampleBox, Examples, ObjectIds, support_sets
 from findspot.teaching.outputs import claimed_lesson
 from findspot.teaching.teacher import ENOUGH_MATCHES, Teacher
@@ -41,7 +42,7 @@ LEAST_AGREEMENT = 0.2
 The bar is low because on hard footage those labels miss many objects, and finding one counts against the model.
 """
 
-_DRAFT_SHARE = 3
+_DRAFT_SHARE, _REGRESSOR_SHARE = 3, 10
 _log = logging.getLogger(__name__)
 
 
@@ -135,6 +136,7 @@ def teach(
             )
 
         teacher = Teacher(backbone, supports, files, frames=frames, folder=scratch, progress=progress)
+        teacher.tighten(min(steps // _REGRESSOR_SHARE + 1, MOST_STEPS), chosen)
         head_start: dict[str, Any] = {}
         if teacher.fewest_matches >= ENOUGH_MATCHES:
             draft = fit("Drafting", teacher.samples(), steps=max(steps // _DRAFT_SHARE, 1), epochs=2)

@@ -17,11 +17,13 @@ from findspot.media.stills import spread
 from findspot.progress import Progress, Step
 from findspot.spotting.decoding import find_objects
 from findspot.spotting.model import Model
+from findspot.teaching.box_regression import BoxRegressor
 from findspot.teaching.examples import SupportSet
 from findspot.teaching.extraction import Extracted, extract, plan, scales_for
 from findspot.teaching.labeller import Labeller
 from findspot.teaching.presence import MOST_CHECKED, check_present
 from findspot.teaching.pseudo_labels import one_class_each, with_suspects, with_verdicts
+from findspot.training.settings import Settings
 
 FEWEST_MATCHES = 5
 ENOUGH_MATCHES = 100
@@ -102,6 +104,16 @@ class Teacher:
     def samples(self) -> tuple[Sample, ...]:
         """The labelled pictures, with people's own boxes and verdicts laid over them."""
         return (*filter(None, map(self._sample, self._pictures)), *self._finished)
+
+    def tighten(self, steps: int, settings: Settings) -> None:
+        """Draw the boxes of small objects as their examples are, by a regressor that is trained for ``steps``."""
+
+        def report(done: int) -> None:
+            self._progress(Step("Fitting boxes", done, steps))
+
+        for labeller in self._labellers:
+            if not labeller.is_large:
+                labeller.tighten(BoxRegressor(labeller.support.positives, steps, settings, report))
 
     def relabel(self, student: Model) -> None:
         """Relabel with what the teacher and ``student`` agree on."""

@@ -55,7 +55,7 @@ def example_views(
     rng = np.random.default_rng(0)
     alone: list[tuple[int, int, Patch]] = []
     patches: list[tuple[int, int, Patch]] = []
-    for at, (example, image) in enumerate(_with_images(examples)):
+    for at, (example, image) in enumerate(with_images(examples)):
         size, whole = example.box[2:] - example.box[:2], np.array(image.shape[1::-1])
         px = cell_px(whole.tolist())
         cells = _MOSAIC_VIEW_CELLS if size.max() / px <= _MOSAIC_VIEW_CELLS - 4 else VIEW_CELLS - 4
@@ -93,7 +93,7 @@ def close_up(image: np.ndarray, box: np.ndarray, stride_px: int, around: np.ndar
 def example_close_ups(backbone: Backbone, examples: Sequence[ExampleBox]) -> list[BoxFeatures]:
     """Close-ups that are as far off as a first guess at a box is; some mirrored, and some blurred as by distance."""
     rng, patches = np.random.default_rng(0), []
-    for at, (example, image) in enumerate(_with_images(examples)):
+    for at, (example, image) in enumerate(with_images(examples)):
         for number in range(_views_each(2 * len(examples), CLOSE_UP_CELLS)):
             side = math.sqrt(areas(example.box))
             middle = centres(example.box) + rng.uniform(-0.25, 0.25, 2) * side
@@ -132,7 +132,7 @@ def _views_each(examples: int, cells: int) -> int:
     return min(max(_VIEW_TOKENS // (cells**2 * examples), 2), _MOST_VIEWS)
 
 
-def _with_images(examples: Sequence[ExampleBox]) -> Iterator[tuple[ExampleBox, np.ndarray]]:
+def with_images(examples: Sequence[ExampleBox]) -> Iterator[tuple[ExampleBox, np.ndarray]]:
     """One picture is held at a time, and ten boxes in it decode it once."""
     load = lru_cache(maxsize=1)(Still.load)
     for example in examples:

@@ -29,7 +29,7 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for kernel in group["params"]:
+            for kernel in (it for it in group["params"] if it.grad is not None):
                 if not self.state[kernel]:
                     self.state[kernel]["momentum"] = torch.zeros_like(kernel)
                 momentum = self.state[kernel]["momentum"].lerp_(kernel.grad, 0.1)

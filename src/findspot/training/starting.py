@@ -7,8 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import torch
-
 from findspot.errors import FindspotError
 from findspot.files import PathLike
 from findspot.labels.dataset import Dataset
@@ -39,7 +37,6 @@ def starting_point(
     datasets: Sequence[Dataset], settings: Settings, init: PathLike | None
 ) -> tuple[Network, Settings]:
     """The network, and the settings that go with it, from ``inherited_settings``."""
-    torch.manual_seed(settings.seed)
     census = take_census(datasets)
     if init is None:
         chosen = chosen_network(settings, has_objects=bool(census.sides_px))

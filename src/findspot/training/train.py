@@ -11,8 +11,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from findspot.errors import FindspotError
 from findspot.evaluation.detection import ClassScores
 from findspot.files import MODEL, Kind, PathLike, claimed, write_whole
@@ -29,7 +27,7 @@ from findspot.training.export.model_file import to_onnx
 from findspot.training.finishing import choose_precision, choose_thresholds
 from findspot.training.settings import Settings
 from findspot.training.starting import inherited_settings, starting_point
-from findspot.training.trainer import Trainer
+from findspot.training.trainer import Trainer, seeded
 
 _CHECKPOINT = Kind("a checkpoint", rb'.{8}\{"')
 
@@ -80,9 +78,7 @@ def train(
             for note in dataset.notes:
                 _log.warning("%s: %s", dataset.source, note)
         identity = _identity(datasets, chosen, init)
-        # Training seeds torch's generators, which belong to the caller.
-        gpus = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
-        with tempfile.TemporaryDirectory() as scratch, torch.random.fork_rng(gpus), torch.enable_grad():
+        with tempfile.TemporaryDirectory() as scratch, seeded(chosen.seed):
             datasets = [
                 as_frames(replace(dataset, test=()), Path(scratch, str(number)))
                 for number, dataset in enumerate(datasets)

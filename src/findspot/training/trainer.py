@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 
@@ -76,6 +77,15 @@ class Trainer:
 
     def _batches(self, stages: Sequence[Stage]) -> list[Batches]:
         return [Batches(stage.cut, (self.settings.seed, number)) for number, stage in enumerate(stages)]
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """The place to build and train networks: torch's generators and its gradient mode belong to the caller."""
+    gpus = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+    with torch.random.fork_rng(gpus), torch.enable_grad():
+        torch.manual_seed(seed)
+        yield
 
 
 def _device(name: str | None) -> torch.device:
