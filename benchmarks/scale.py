@@ -5,14 +5,12 @@ python -m benchmarks.scale [--model players] [--data FOLDER] [--split test] [--w
 
 import argparse
 import statistics
-
-import numpy as np
+from dataclasses import replace
 
 from benchmarks import DATA
 from findspot import Spotter, read_dataset
 from findspot.evaluation.detection import LOWEST_SCORE
 from findspot.media.images import load_image
-from findspot.spotting.model import Maps
 from findspot.spotting.scaling.resizing import resized
 from findspot.spotting.scoring import Tally
 
@@ -29,8 +27,8 @@ def score(
         result = spotter.spot(
             resized(load_image(sample.path), tuple(round(side * zoom) for side in sample.size_wh))
         )
-        rows = np.column_stack([result.objects.class_ids, result.objects.scores, result.objects.boxes / zoom])
-        tally.add(Maps(result.heatmap, None, sample.size_wh, rows), sample, classes)
+        found = replace(result.objects, xy=result.objects.xy / zoom, boxes=result.objects.boxes / zoom)
+        tally.add(found, result.heatmap, result.models[0], sample, classes)
         scales += result.scales
     return 100 * statistics.mean(one.map50 for one in tally.scores()), scales
 

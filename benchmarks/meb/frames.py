@@ -17,8 +17,8 @@ import torch
 from benchmarks.meb.scores import Trial
 from benchmarks.meb.sets import read_set
 from benchmarks.meb.studies import Curve, Lab
-from findspot.media.images import load_image
-from findspot.spotting.model import Model
+from findspot import Spotter
+from findspot.evaluation.detection import LOWEST_SCORE
 from findspot.spotting.scoring import Tally
 from findspot.training.networks.two_stage import TwoStageNetwork
 from findspot.training.train import train
@@ -74,9 +74,10 @@ def _measure(data: Path, trial: Trial) -> dict[str, float]:
     settings = trial.settings(epochs=_EPOCHS, device="cpu")
     with tempfile.TemporaryDirectory() as folder:
         trained = train(replace(dataset, train=tuple(chosen)), Path(folder, "model.onnx"), **vars(settings))
-        model = Model(trained.path)
-    tally = Tally(model.info)
+        spotter = Spotter(trained.path, threshold=LOWEST_SCORE, scale=1)
+    tally = Tally(spotter.models[0])
     for sample in dataset.test:
-        tally.add(model.run(load_image(sample.path)), sample, dataset.classes)
+        result = spotter.spot(sample.path)
+        tally.add(result.objects, result.heatmap, result.models[0], sample, dataset.classes)
     boxes = sum(len(own) for sample in chosen for own in sample.boxes.values())
     return {"val": trained.scores[0].ap, "test": tally.scores()[0].ap, "boxes": boxes}

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import onnx
@@ -6,7 +7,7 @@ import pytest
 from onnx import helper, numpy_helper
 from PIL import Image
 
-from findspot import FindspotError, Spotter
+from findspot import FindspotError, Spotter, score_model
 from findspot.spotting.metadata import with_classes
 from findspot.spotting.model import Model
 from findspot.spotting.scaling.resizing import resized
@@ -57,6 +58,17 @@ def test_small_and_large_objects_are_found_in_the_pictures_own_pixels(model, sid
     assert result.scales[0] * side == pytest.approx(24, rel=0.25)
     boxes = [(x - side / 2, y - side / 2, x + side / 2, y + side / 2) for x, y in CENTRES]
     assert np.sort(result.objects.boxes, axis=0) == pytest.approx(np.array(boxes), abs=side / 6)
+
+
+def test_scoring_chooses_the_scale_as_spotting_does(model, runs, tmp_path):
+    (tmp_path / "set").mkdir()
+    Image.fromarray(squares(48)).save(tmp_path / "set/a.png")
+    (tmp_path / "set/a.txt").write_text("".join(f"0 {x / 640} {y / 480} 0.075 0.1\n" for x, y in CENTRES))
+    score = partial(score_model, model, tmp_path / "set", classes={"person": ["0"]})
+    assert score()[0].map50 == 1
+    assert runs[-1] == pytest.approx(320, rel=0.25)
+    score(scale=0.75)
+    assert runs[-1] == 480
 
 
 @pytest.mark.parametrize("image", [squares(24), squares(0)])

@@ -11,7 +11,7 @@ import typer
 import findspot
 from findspot.cli.classes import ClassOption, parse_classes, show_scores
 from findspot.cli.console import emit, progress_bars
-from findspot.cli.options import AsJson, print_table
+from findspot.cli.options import AsJson, Scale, print_table
 from findspot.evaluation.truth import DEFAULT_PROTOCOL, is_truth, read_truth
 from findspot.search.store.database import DATABASE
 
@@ -25,6 +25,7 @@ def command(
     split: Annotated[
         str | None, typer.Option(metavar="test|val|train", help="By default the first there is.")
     ] = None,
+    scale: Scale = None,
     protocol: Annotated[
         str, typer.Option(metavar="easy|medium|hard", help="For Revisited Oxford and Paris.")
     ] = DEFAULT_PROTOCOL,
@@ -34,7 +35,7 @@ def command(
     if not is_truth(data) and not Path(subject, DATABASE).exists():
         with progress_bars() as progress:
             by_class = findspot.score_model(
-                subject, data, classes=parse_classes(classes), split=split, progress=progress
+                subject, data, classes=parse_classes(classes), split=split, scale=scale, progress=progress
             )
         return show_scores(by_class, as_json)
 

@@ -8,17 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from findspot.errors import FindspotError, UnreadableFileError
-from findspot.evaluation.detection import ClassScores
+from findspot.evaluation.detection import LOWEST_SCORE, ClassScores
 from findspot.files import PathLike
 from findspot.labels.dataset import Dataset
 from findspot.labels.marks import folded
 from findspot.labels.mosaics import as_frames
 from findspot.labels.read import ClassChoice, read_dataset
-from findspot.media.images import load_image
 from findspot.progress import Progress, Step, silent
 from findspot.spotting.metadata import ModelInfo
-from findspot.spotting.model import Model
 from findspot.spotting.scoring import Tally
+from findspot.spotting.spotter import Spotter, log_skipped
 
 SPLITS = ("test", "val", "train")
 _log = logging.getLogger(__name__)
@@ -30,34 +29,39 @@ def score_model(
     *,
     classes: ClassChoice | None = None,
     split: str | None = None,
+    scale: float | None = None,
     progress: Progress = silent,
 ) -> list[ClassScores]:
-    """Score each class of ``model`` that ``data`` labels, on whole frames, at the model's own thresholds.
+    """Score each class of ``model`` that ``data`` labels, as ``Spotter`` finds it, at the model's own thresholds.
 
     Args:
         classes: The labels that make up each class. By default, those it was trained on.
         split: "test", "val" or "train". By default the first of them that the dataset has.
+        scale: As for ``Spotter``, which by default chooses one for each picture.
 
     >>> score_model("players", "my-match")[0].f1
     """
     if split not in (None, *SPLITS):
         raise FindspotError(f"the split is one of {', '.join(SPLITS)}, not {split}")
-    loaded = Model(model)
-    dataset = _as_model_sees_it(data, loaded.info, classes)
+    spotter = Spotter(model, threshold=LOWEST_SCORE, scale=scale)
+    dataset = _as_model_sees_it(data, spotter.models[0], classes)
     split = split or next(name for name in SPLITS if getattr(dataset, name))
     if not getattr(dataset, split):
         raise FindspotError(f"{data} has no {split} split")
     for note in (*dataset.notes, f"scoring the {split} split, {len(getattr(dataset, split))} pictures"):
         _log.info("%s: %s", data, note)
-    tally = Tally(loaded.info)
+    tally = Tally(spotter.models[0])
     with tempfile.TemporaryDirectory() as scratch:
         alone = replace(dataset, train=(), val=(), test=getattr(dataset, split))
         samples = as_frames(alone, Path(scratch)).test
         for done, sample in enumerate(samples, 1):
             try:
-                tally.add(loaded.run(load_image(sample.path)), sample, dataset.classes)
+                result = spotter.spot(sample.path)
             except UnreadableFileError as error:
-                _log.warning("skipped %s", error)
+                log_skipped(error)
+            else:
+                assert result.objects is not None
+                tally.add(result.objects, result.heatmaps[0], result.models[0], sample, dataset.classes)
             progress(Step("Scoring", done, len(samples)))
     if not (scores := tally.scores()):
         raise FindspotError(f"none of the pictures in {data} can be read")

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from findspot.detections import Detections
 from findspot.evaluation.detection import (
-    LOWEST_SCORE,
     UNSCORED,
     WINDOW_PX,
     ClassScores,
@@ -20,9 +20,7 @@ from findspot.evaluation.detection import (
     match_centres,
 )
 from findspot.labels.dataset import Sample
-from findspot.spotting.decoding import find_objects
 from findspot.spotting.metadata import ModelInfo
-from findspot.spotting.model import Maps
 
 _WINDOW_STEP_PX = 32
 
@@ -35,14 +33,25 @@ class Tally:
         self._judged: dict[str, list[tuple[np.ndarray, np.ndarray, int]]] = {}
         self._overlapped: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
 
-    def add(self, maps: Maps, sample: Sample, labelled: Collection[str]) -> None:
-        """Judge one frame on the classes that were ``labelled`` in its dataset."""
-        peaks = find_objects(maps, self._info, LOWEST_SCORE)
+    def add(
+        self,
+        peaks: Detections,
+        heatmap: np.ndarray,
+        info: ModelInfo,
+        sample: Sample,
+        labelled: Collection[str],
+    ) -> None:
+        """Judge one frame on the classes that were ``labelled`` in its dataset.
+
+        Args:
+            peaks: The objects from ``LOWEST_SCORE`` up.
+            info: Where the cells of ``heatmap`` lie in this frame.
+        """
         for index, entry in enumerate(self._info.classes):
             if entry.name not in labelled:
                 continue
             if entry.is_area:
-                scores, verdicts = self._windows(maps.heatmap[index], sample, entry.name)
+                scores, verdicts = _windows(heatmap[index], info, sample, entry.name)
                 truths = int((verdicts == 1).sum())
             else:
                 boxes, own = sample.boxes.get(entry.name, np.zeros((0, 4))), peaks.class_ids == index
@@ -72,22 +81,25 @@ class Tally:
             results.append(scores)
         return results
 
-    def _windows(self, heatmap: np.ndarray, sample: Sample, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """The score at the centre of each window that lies wholly in the picture, and its truth.
 
-        In a mosaic the windows are its patches: the borders between them belong to no class.
-        """
-        grids, cells = [], []
-        patch_wh = sample.patch_wh or (None, None)
-        for side, count, patch_px in zip(sample.size_wh, heatmap.shape[::-1], patch_wh, strict=True):
-            margin = min(patch_px or WINDOW_PX, side) / 2
-            grids.append(np.arange(margin, side - margin + 1, patch_px or _WINDOW_STEP_PX))
-            nearest = np.rint((grids[-1] - self._info.offset_px) / self._info.stride_px)
-            cells.append(nearest.clip(0, count - 1).astype(int))
-            if name in sample.polygons and not (patch_px or name in sample.points):
-                # Half a cell decides which side of an outline a point is on, so it is judged where it is scored.
-                grids[-1] = np.minimum(self._info.offset_px + self._info.stride_px * cells[-1], side - 0.5)
-        return heatmap[np.ix_(cells[1], cells[0])].ravel(), area_truth(sample, name, *grids).ravel()
+def _windows(
+    heatmap: np.ndarray, info: ModelInfo, sample: Sample, name: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The score at the centre of each window that lies wholly in the picture, and its truth.
+
+    In a mosaic the windows are its patches: the borders between them belong to no class.
+    """
+    grids, cells = [], []
+    patch_wh = sample.patch_wh or (None, None)
+    for side, count, patch_px in zip(sample.size_wh, heatmap.shape[::-1], patch_wh, strict=True):
+        margin = min(patch_px or WINDOW_PX, side) / 2
+        grids.append(np.arange(margin, side - margin + 1, patch_px or _WINDOW_STEP_PX))
+        nearest = np.rint((grids[-1] - info.offset_px) / info.stride_px)
+        cells.append(nearest.clip(0, count - 1).astype(int))
+        if name in sample.polygons and not (patch_px or name in sample.points):
+            # Half a cell decides which side of an outline a point is on, so it is judged where it is scored.
+            grids[-1] = np.minimum(info.offset_px + info.stride_px * cells[-1], side - 0.5)
+    return heatmap[np.ix_(cells[1], cells[0])].ravel(), area_truth(sample, name, *grids).ravel()
 
 
 def _joined(frames: list[tuple[np.ndarray, np.ndarray, int]]) -> tuple[np.ndarray, np.ndarray, int]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from findspot.boxes import centres, inside
 from findspot.detections import Detections
-from findspot.evaluation.detection import ClassScores
+from findspot.evaluation.detection import LOWEST_SCORE, ClassScores
 from findspot.spotting.decoding import find_objects
 from findspot.spotting.metadata import ModelInfo
 from findspot.spotting.model import Model
@@ -21,7 +21,6 @@ _DOUBT = 0.1
 _SURE = 0.3
 """The score below which an object is worth training on again."""
 
-_FAINT = 0.02
 _MISTAKES_PER_FRAME = 20
 _MOST_PROPOSALS = 1000
 
@@ -38,7 +37,10 @@ def validate(model: Model, frames: Sequence[LabelledFrame]) -> list[ClassScores]
     tally = Tally(model.info)
     for frame in frames:
         labelled = [entry.name for entry, known in zip(model.info.classes, frame.known, strict=True) if known]
-        tally.add(model.run(frame.original), frame.sample, labelled)
+        maps = model.run(frame.original)
+        tally.add(
+            find_objects(maps, model.info, LOWEST_SCORE), maps.heatmap, model.info, frame.sample, labelled
+        )
     return tally.scores(choose_thresholds=True)
 
 
@@ -47,7 +49,7 @@ def mine(model: Model, frames: Sequence[LabelledFrame]) -> Mined:
     rows, proposals = [np.zeros((0, 4))], {}
     for frame in frames:
         maps = model.run(frame.original)
-        found = find_objects(maps, model.info, _FAINT)
+        found = find_objects(maps, model.info, LOWEST_SCORE)
         _, distinct = np.unique(found.boxes, axis=0, return_index=True)
         proposals[frame.number] = np.column_stack([found.boxes, found.scores])[
             np.sort(distinct)[:_MOST_PROPOSALS]
