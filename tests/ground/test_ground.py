@@ -64,7 +64,7 @@ def test_pixels_return_to_their_ground_points_and_seen_is_what_is_in_view(pose):
     assert np.isnan(projection.points_m(xy[visible & (reach > 401)])).all()
     sure = np.abs(reach - 400) > 1
     assert np.array_equal(shapely.contains_xy(projection.seen, *points[sure].T), placed[sure])
-    assert metres(pose, projection.lon_lat(points)) == pytest.approx(points, abs=0.01)
+    assert metres(pose, projection.plane.lon_lat(points)) == pytest.approx(points, abs=0.01)
 
 
 @pytest.mark.parametrize("angles", [(30, -90, 0), (20, -45, 0), (50, -30, 12), (35, -10, -5)])

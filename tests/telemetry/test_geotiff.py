@@ -8,7 +8,7 @@ import shapely
 from PIL import Image
 
 from findspot import Spotter
-from findspot.ground.placing import place
+from findspot.ground.findings import Ground
 from findspot.ground.projection import projection_of
 from findspot.telemetry.geotiff import map_grid
 from findspot.telemetry.record import PoseRecord
@@ -65,8 +65,8 @@ def test_findings_on_a_map_have_positions_and_no_camera(tmp_path):
     result = Spotter(colour_model(tmp_path / "colours.onnx")).spot(scene)
     viewpoint = PoseRecord(write_geotiff(tmp_path / "a.tif", scene)).viewpoint((320, 240))
     assert viewpoint.metres_per_px == pytest.approx(0.05, rel=0.01)
-    objects, ground = place(viewpoint, result.objects, result.areas, 500)
-    assert objects[0].lon_lat == pytest.approx(EXPECTED, abs=1e-6)
+    ground = Ground(projection_of(viewpoint, 500), result.objects, result.areas)
+    assert ground.objects_lon_lat[0] == pytest.approx(EXPECTED, abs=1e-6)
     assert (ground.seen_m.area, ground.areas_m[0].area) == pytest.approx((16 * 12, 16), rel=0.05)
     assert (ground.to_json()["pose"], ground.nearest_m["person"]) == (None, None)
     shapes = {one["properties"]["kind"]: one["geometry"] for one in ground.geojson()["features"]}

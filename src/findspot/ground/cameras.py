@@ -8,16 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from findspot.ground.earth import LocalPlane
+from findspot.ground.projection import camera_axes
 from findspot.telemetry.geotiff import MapGrid
-from findspot.telemetry.pose import Pose, attitude_of, focal_px_of
+from findspot.telemetry.pose import Pose, focal_px_of
 
 RANGE_HEIGHTS = 4
 """Ground further out than this many times a camera's height is seen too flatly to match or to count on."""
-
-_WORLD_AXES = np.array([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
-"""From north, east, down to east, north, up."""
-_CAMERA_AXES = np.array([[0, 0, 1], [1, 0, 0], [0, 1, 0]])
-"""From right, down, ahead to ahead, right, down."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +36,7 @@ class Camera:
     def of(cls, pose: Pose, size_wh: tuple[int, int], plane: LocalPlane) -> Camera:
         """The camera of a pose."""
         east, north = plane.points_m(np.array([(pose.longitude, pose.latitude)]))[0]
-        attitude = attitude_of(pose.yaw_deg, pose.pitch_deg, pose.roll_deg).as_matrix()
-        position, rotation = np.array([east, north, pose.height_m]), _WORLD_AXES @ attitude @ _CAMERA_AXES
+        position, rotation = np.array([east, north, pose.height_m]), (camera_axes(pose) * (1, 1, -1)).T
         return cls(position, rotation, size_wh, focal_px_of(pose.fov_deg, size_wh[0]))
 
     @property

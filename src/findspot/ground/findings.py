@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import shapely
 
-from findspot.detections import Area, Detections
+from findspot.detections import Area, Detection, Detections
+from findspot.errors import FindspotError
 from findspot.ground.projection import MapProjection, Projection
-from findspot.ground.settings import check_margin
 from findspot.telemetry.pose import Pose
 
 _BENEATH = shapely.Point(0, 0)
@@ -25,7 +25,7 @@ class Ground:
     An orthomosaic has no camera: shapes are from its centre, and ``pose`` and each ``nearest_m`` are None.
 
     Attributes:
-        objects_m: N x 2 places where the objects stand; NaN out of range.
+        objects_m: N x 2 places where the objects stand; NaN out of range. ``objects_lon_lat`` is in degrees.
         areas_m: The part in range of each area.
         seen_m: The ground in view and in range.
         clipped: Whether part of the picture is sky or lies beyond ``range_m``.
@@ -42,6 +42,7 @@ class Ground:
         self.pose: Pose | None = projection.pose
         self.range_m, self.clipped, self.seen_m = projection.range_m, projection.clipped, projection.seen
         self.objects_m = projection.points_m(projection.feet(objects.xy, objects.boxes))
+        self.objects_lon_lat = projection.plane.lon_lat(self.objects_m)
         self.areas_m = [projection.polygon_m(area.polygon) for area in areas]
         self.nearest_m: dict[str, float | None] = dict.fromkeys(objects.names)
         names = [*objects.classes.tolist(), *(area.class_name for area in areas)]
@@ -53,7 +54,7 @@ class Ground:
 
     def lon_lat(self, xy: Any) -> np.ndarray:
         """N x 2 longitudes and latitudes of any N x 2 pixels; NaN for the sky and beyond the range."""
-        return self._projection.lon_lat(self._projection.points_m(np.asarray(xy, float).reshape(-1, 2)))
+        return self._projection.plane.lon_lat(self._projection.points_m(np.asarray(xy, float).reshape(-1, 2)))
 
     def to_json(self) -> dict[str, Any]:
         """The ``ground`` of a line of JSON."""
@@ -70,23 +71,13 @@ class Ground:
         A margin above 0 adds, for each class found, the ground within that many metres of it.
         """
         check_margin(margin_m)
-        found = [
-            (
-                shapely.Point(place),
-                {
-                    "kind": "object",
-                    "class": item.class_name,
-                    "score": round(item.score, 3),
-                    "track": item.track,
-                },
-            )
-            for item, place in zip(self._objects, self.objects_m, strict=True)
-            if np.isfinite(place).all()
-        ] + [
-            (shape, {"kind": "area", "class": area.class_name, "score": round(area.score, 3)})
-            for area, shape in zip(self._areas, self.areas_m, strict=True)
-            if not shape.is_empty
-        ]
+        found = []
+        for item, place in zip(self._objects, self.objects_m, strict=True):
+            if np.isfinite(place).all():
+                found.append((shapely.Point(place), _properties("object", item) | {"track": item.track}))
+        for area, shape in zip(self._areas, self.areas_m, strict=True):
+            if not shape.is_empty:
+                found.append((shape, _properties("area", area)))
         shapes = [
             *([(_BENEATH, {"kind": "camera"} | self.to_json()["pose"])] if self.pose else []),
             (self.seen_m, {"kind": "seen", "range_m": self.range_m, "clipped": self.clipped}),
@@ -100,3 +91,13 @@ class Ground:
                 shapes.append((zone, {"kind": "margin", "class": name, "margin_m": margin_m}))
         features = [self._projection.plane.feature(shape, properties) for shape, properties in shapes]
         return {"type": "FeatureCollection", "features": features}
+
+
+def check_margin(margin_m: float) -> None:
+    """Refuse a safety margin that would shrink what it should guard."""
+    if not 0 <= margin_m < math.inf:
+        raise FindspotError(f"the margin is 0 m or more, not {margin_m}")
+
+
+def _properties(kind: str, found: Detection | Area) -> dict[str, Any]:
+    return {"kind": kind, "class": found.class_name, "score": round(found.score, 3)}

@@ -6,17 +6,14 @@ Ground positions are metres east and north of the point beneath the camera, or o
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
 
 from findspot.ground.earth import LocalPlane
+from findspot.telemetry.geotiff import MapGrid
 from findspot.telemetry.pose import Pose, focal_px_of
-
-if TYPE_CHECKING:
-    from findspot.telemetry.geotiff import MapGrid
-    from findspot.telemetry.record import Viewpoint
+from findspot.telemetry.record import Viewpoint
 
 _MAP_CELLS = 256
 
@@ -35,8 +32,9 @@ class Projection:
     ) -> None:
         self.pose, self.range_m = pose, range_m
         self.plane = LocalPlane(pose.longitude, pose.latitude)
-        self.lon_lat = self.plane.lon_lat
-        self.rays = _ray_matrix(pose, size_wh, pixel_aspect)
+        focal_px = focal_px_of(pose.fov_deg, size_wh[0])
+        right, down, ahead = camera_axes(pose) / [[focal_px], [focal_px * pixel_aspect], [1]]
+        self.rays = np.array([right, down, ahead - right * size_wh[0] / 2 - down * size_wh[1] / 2])
         corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * size_wh
         self.clipped = bool(np.isnan(self.points_m(corners)).any())
         # No ray is shorter than 1, so one that dips less than this lands out of range. The limit is a line.
@@ -94,7 +92,6 @@ class MapProjection:
     def __init__(self, grid: MapGrid, size_wh: tuple[int, int], image: np.ndarray | None) -> None:
         self._grid = grid
         self.plane = LocalPlane(*grid.lon_lat(np.divide([size_wh], 2))[0].tolist())
-        self.lon_lat = self.plane.lon_lat
         outline = shapely.box(0, 0, *size_wh) if image is None else mapped_part(image)
         self.seen = shapely.transform(outline, self.points_m)
 
@@ -127,22 +124,21 @@ def mapped_part(image: np.ndarray) -> shapely.Geometry:
 def projection_of(
     viewpoint: Viewpoint, range_m: float, image: np.ndarray | None = None
 ) -> Projection | MapProjection:
-    """The projection of a viewpoint that has no part missing."""
+    """The projection of a viewpoint that has no part missing. An orthomosaic's ``image`` tells its blank border."""
     if viewpoint.grid:
         return MapProjection(viewpoint.grid, viewpoint.size_wh, image)
     return Projection(Pose(**viewpoint.parts), viewpoint.size_wh, range_m, viewpoint.pixel_aspect)
 
 
-def _ray_matrix(pose: Pose, size_wh: tuple[int, int], pixel_aspect: float) -> np.ndarray:
+def camera_axes(pose: Pose) -> np.ndarray:
+    """3 x 3: the camera's right, down and ahead, each as east, north, down."""
     yaw, pitch, roll = np.radians([pose.yaw_deg, pose.pitch_deg, pose.roll_deg]).tolist()
     heading, level_right = np.array([[math.sin(yaw), math.cos(yaw), 0], [math.cos(yaw), -math.sin(yaw), 0]])
     plumb = np.array([0, 0, 1])
-    ahead = math.cos(pitch) * heading - math.sin(pitch) * plumb
     level_down = math.sin(pitch) * heading + math.cos(pitch) * plumb
-    focal_px = focal_px_of(pose.fov_deg, size_wh[0])
-    right = (math.cos(roll) * level_right + math.sin(roll) * level_down) / focal_px
-    down = (math.cos(roll) * level_down - math.sin(roll) * level_right) / (focal_px * pixel_aspect)
-    return np.array([right, down, ahead - right * size_wh[0] / 2 - down * size_wh[1] / 2])
+    right = math.cos(roll) * level_right + math.sin(roll) * level_down
+    down = math.cos(roll) * level_down - math.sin(roll) * level_right
+    return np.array([right, down, math.cos(pitch) * heading - math.sin(pitch) * plumb])
 
 
 def _positive_part(corners: np.ndarray, values: np.ndarray) -> shapely.Polygon:

@@ -15,7 +15,6 @@ import numpy as np
 from findspot.detections import Detections
 from findspot.errors import FindspotError, UnreadableFileError
 from findspot.files import PathLike
-from findspot.ground.placing import place
 from findspot.media.addresses import is_live
 from findspot.media.folders import files_of, is_image
 from findspot.media.images import ImageSource
@@ -232,7 +231,13 @@ class Spotter:
         if result.size_wh is None or result.objects is None or result.areas is None:
             return result
         viewpoint = frame.viewpoint(result.size_wh)
-        objects, ground = place(viewpoint, result.objects, result.areas, self._range_m, result.image)
+        if viewpoint.missing:
+            return replace(result, viewpoint=viewpoint)
+        from findspot.ground.findings import Ground  # Shapely and PROJ load only once a pose is known.
+        from findspot.ground.projection import projection_of
+
+        ground = Ground(projection_of(viewpoint, self._range_m, result.image), result.objects, result.areas)
+        objects = replace(result.objects, lon_lat=ground.objects_lon_lat)
         return replace(result, objects=objects, ground=ground, viewpoint=viewpoint)
 
 

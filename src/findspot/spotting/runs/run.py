@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from findspot.errors import FindspotError, UnreadableFileError
-from findspot.ground.settings import check_margin
 from findspot.media.addresses import is_live
 from findspot.media.folders import files_of, is_image
 from findspot.media.streams import live_name
@@ -75,7 +74,10 @@ class Run:
         labels: LabelFormat | None = None,
         labels_every_s: float | None = None,
     ) -> None:
-        check_margin(margin_m or 0)
+        if margin_m:
+            from findspot.ground.findings import check_margin
+
+            check_margin(margin_m)
         check_fps(fps)
         if margin_m and folder is None:
             raise FindspotError("the margin is drawn in the GeoJSON: name a folder for it with -o")
