@@ -121,6 +121,12 @@ def files_under(folder: PathLike, suffixes: Collection[str]) -> list[Path]:
     return _Walk(Path(folder), suffixes, data_set=True).listing().files
 
 
+def sidecar(path: Path, *suffixes: str) -> Path | None:
+    """The file of the same name with one of the lower-case ``suffixes``, which it may spell in capitals."""
+    names = (path.with_suffix(spelt) for one in suffixes for spelt in (one.upper(), one, one.title()))
+    return next(filter(Path.is_file, names), None)
+
+
 def check_ordinary(path: PathLike) -> None:
     """Refuse a pipe, a device or a folder, on which a reader would hang or fail obscurely."""
     try:

@@ -6,13 +6,14 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from findspot.errors import UnreadableFileError
 from findspot.files import PathLike
 from findspot.media.decoder import open_container, video_track
+from findspot.media.folders import sidecar
 from findspot.media.video import subtitles
 from findspot.telemetry.pose import between, lens_parts, recorded_parts, turned_parts
 
@@ -51,8 +52,7 @@ _H20N_UNIT_MM = 29.1
 _Subtitle = tuple[float, float, str]
 
 
-@dataclass(frozen=True)
-class _Cue:
+class _Cue(NamedTuple):
     start_s: float
     end_s: float
     parts: dict[str, float]
@@ -93,9 +93,7 @@ class FlightLog:
         return next((cue.parts for cue in self._read((4, 3), quiet=True)), {})
 
     def _read(self, size_wh: tuple[int, int], *, quiet: bool = False) -> Iterator[_Cue]:
-        paths = (self._video.with_suffix(suffix) for suffix in (".SRT", ".srt", ".Srt"))
-        file = next(filter(Path.is_file, paths), None)
-        fault = None
+        file, fault = sidecar(self._video, ".srt"), None
         for path, read in ((file, _file_subtitles), (self._video, _track_subtitles)):
             located = False
             try:

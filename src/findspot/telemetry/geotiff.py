@@ -10,10 +10,11 @@ from typing import IO, Any
 import numpy as np
 
 from findspot.files import PathLike
+from findspot.media.folders import sidecar
+from findspot.media.formats.header import TIFF_MARKS
 
 logger = logging.getLogger(__name__)
 
-_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _USER_DEFINED = 32767
 _PIXEL_IS_POINT = 2
 _METRE = 9001
@@ -46,18 +47,18 @@ def map_grid(file: PathLike | IO[bytes]) -> MapGrid | None:
     """A picture's place on the map, if it has one. A place that cannot be worked out is logged."""
     name = file if isinstance(file, str | os.PathLike) else "the picture"
     try:
-        return _from_tags(file) or (_from_world_file(Path(name)) if name is file else None)
+        if not isinstance(file, str | os.PathLike):
+            return _from_tags(file)
+        with Path(file).open("rb") as opened:
+            return _from_tags(opened) or _from_world_file(Path(file))
     except Exception as error:  # tifffile and PROJ each have errors of their own; the pixels may be sound.
         logger.warning("%s gives no positions: %s", name, error)
         return None
 
 
-def _from_tags(file: PathLike | IO[bytes]) -> MapGrid | None:
-    if isinstance(file, str | os.PathLike):
-        with Path(file).open("rb") as opened:
-            return _from_tags(opened)
+def _from_tags(file: IO[bytes]) -> MapGrid | None:
     file.seek(0)
-    if file.read(4) not in _TIFF_STARTS:
+    if file.read(4) not in TIFF_MARKS:
         return None
     from findspot.media.formats.tiff import first_page
 
@@ -103,10 +104,10 @@ def _crs(keys: dict[str, Any]) -> Any:
 
 def _from_world_file(path: Path) -> MapGrid | None:
     suffix = path.suffix.lower()
-    world = _beside(path, f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld") if suffix else None
+    world = sidecar(path, f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld") if suffix else None
     if world is None:
         return None
-    system = _beside(path, ".prj")
+    system = sidecar(path, ".prj")
     if system is None:
         raise ValueError(f"{world.name} has no {path.stem}.prj beside it to name its reference system")
     try:
@@ -114,11 +115,6 @@ def _from_world_file(path: Path) -> MapGrid | None:
     except ValueError:
         raise ValueError(f"{world.name} is not six numbers in UTF-8 with decimal points") from None
     return MapGrid(_from_centres(to_crs), system.read_text("utf-8-sig"))
-
-
-def _beside(path: Path, *suffixes: str) -> Path | None:
-    names = (path.with_suffix(spelt) for suffix in suffixes for spelt in (suffix, suffix.upper()))
-    return next(filter(Path.is_file, names), None)
 
 
 def _from_centres(to_crs: np.ndarray) -> np.ndarray:

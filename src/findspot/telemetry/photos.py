@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import IO, Any
 
@@ -56,19 +55,29 @@ _BODY_NAMES = (
 )
 
 
-@dataclass
 class _Metadata:
-    size_wh: tuple[int, int] = (0, 0)
-    xmp: str = ""
-    orientation: Any = 1
-    software: Any = None
-    gps: Mapping[int, Any] = field(default_factory=dict)
-    exif: Mapping[int, Any] = field(default_factory=dict)
+    """Damaged metadata is absent metadata. Whoever loads the pixels reports a damaged picture."""
+
+    def __init__(self, file: PathLike | IO[bytes]) -> None:
+        self.size_wh, self.xmp, self.orientation, self.software = (0, 0), "", None, None
+        self.gps: Mapping[int, Any] = {}
+        self.exif: Mapping[int, Any] = {}
+        with suppress(UnreadableFileError), open_image(file) as picture:
+            self.size_wh, xmp = picture.size, picture.info.get("xmp") or ""
+            self.xmp = xmp if isinstance(xmp, str) else xmp.decode(errors="replace")
+            exif = Image.Image.getexif(
+                picture
+            )  # PNG's own method would decode the picture to look behind it.
+            self.orientation, self.software = exif.get(Base.Orientation), exif.get(Base.Software)
+            if picture.format == "TIFF" and self.orientation in range(5, 9):  # Pillow gives its upright size.
+                self.size_wh = picture.height, picture.width
+            self.gps = exif.get_ifd(IFD.GPSInfo)
+            self.exif = exif.get_ifd(IFD.Exif)
 
 
 def photo_parts(file: PathLike | IO[bytes]) -> dict[str, float]:
     """What a photo records of the pose of its upright picture."""
-    tags = _metadata(file)
+    tags = _Metadata(file)
     parts = _recorded(tags)
     turned = tags.orientation in range(2, 9)
     width, height = tags.size_wh
@@ -88,7 +97,7 @@ def photo_parts(file: PathLike | IO[bytes]) -> dict[str, float]:
 
 def photo_capture(file: PathLike | IO[bytes]) -> tuple[datetime | None, dict[str, float]]:
     """When a photo was taken, by the camera's clock, and the parts that hold its position."""
-    tags = _metadata(file)
+    tags = _Metadata(file)
     clock = str(tags.exif.get(Base.DateTimeOriginal) or tags.exif.get(Base.DateTimeDigitized))
     clock = re.sub(r"\D", " ", clock[:19])
     time = None
@@ -97,24 +106,6 @@ def photo_capture(file: PathLike | IO[bytes]) -> tuple[datetime | None, dict[str
         zone = str(tags.exif.get(Base.OffsetTimeOriginal))[:6]
         time = datetime.strptime(clock + zone, "%Y %m %d %H %M %S%z")
     return time, _recorded(tags)
-
-
-def _metadata(file: PathLike | IO[bytes]) -> _Metadata:
-    tags = _Metadata()
-    # Damaged metadata is absent metadata. Whoever loads the pixels reports a damaged picture.
-    with suppress(UnreadableFileError), open_image(file) as picture:
-        xmp = picture.info.get("xmp") or ""
-        tags.size_wh, tags.xmp = (
-            picture.size,
-            xmp if isinstance(xmp, str) else xmp.decode(errors="replace"),
-        )
-        exif = Image.Image.getexif(picture)  # PNG's own method would decode the picture to look behind it.
-        tags.orientation, tags.software = exif.get(Base.Orientation), exif.get(Base.Software)
-        if picture.format == "TIFF" and tags.orientation in range(5, 9):  # Pillow gives its upright size.
-            tags.size_wh = picture.height, picture.width
-        tags.gps = exif.get_ifd(IFD.GPSInfo)
-        tags.exif = exif.get_ifd(IFD.Exif)
-    return tags
 
 
 def _focal_35mm(tags: _Metadata) -> float:
@@ -127,11 +118,8 @@ def _focal_35mm(tags: _Metadata) -> float:
         return 0
     unit_mm = {2: 25.4, 3: 10, 4: 1}.get(exif.get(Base.FocalPlaneResolutionUnit, 2), 0)
     focal_px = float(exif.get(Base.FocalLength, 0)) * float(exif.get(Base.FocalPlaneXResolution, 0)) / unit_mm
-    return (
-        focal_px
-        * FILM_DIAGONAL_MM
-        / sensor_diagonal_px((exif.get(Base.ExifImageWidth, 0), exif.get(Base.ExifImageHeight, 0)))
-    )
+    size_wh = exif.get(Base.ExifImageWidth, 0), exif.get(Base.ExifImageHeight, 0)
+    return focal_px * FILM_DIAGONAL_MM / sensor_diagonal_px(size_wh)
 
 
 def _recorded(tags: _Metadata) -> dict[str, float]:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from findspot.errors import FindspotError
 
@@ -155,6 +155,12 @@ def without(parts: PoseParts, *names: str) -> dict[str, float]:
 def wrapped(degrees: float) -> float:
     """The same angle from -180 to 180."""
     return math.remainder(degrees, 360)
+
+
+def step_m(here: Any, there: Any) -> float:
+    """The distance between two nearby places, each given as longitude and latitude."""
+    east = wrapped(there[0] - here[0]) * math.cos(math.radians(here[1]))
+    return METRES_PER_DEGREE * math.hypot(east, there[1] - here[1])
 
 
 def angles_of(attitude: Rotation) -> dict[str, float]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import IO
 
 import numpy as np
@@ -14,7 +13,7 @@ from findspot.files import PathLike
 from findspot.telemetry.flight_log import FlightLog
 from findspot.telemetry.geotiff import MapGrid, map_grid
 from findspot.telemetry.photos import photo_parts
-from findspot.telemetry.pose import METRES_PER_DEGREE, REQUIRED, Pose, PoseParts, focal_px_of, merged_parts
+from findspot.telemetry.pose import REQUIRED, Pose, PoseParts, focal_px_of, merged_parts, step_m
 
 GivenPose = Pose | PoseParts | None
 """A whole pose, or parts that complete or correct the recorded one, such as ``{"pitch_deg": -90}``."""
@@ -57,9 +56,7 @@ class Viewpoint:
     def metres_per_px(self) -> float | None:
         """A pixel's width on the ground at the picture's centre, if known and the camera looks down."""
         if self.grid:
-            (lon, lat), (next_lon, next_lat) = self.grid.lon_lat(np.divide(self.size_wh, 2) + np.eye(2, k=-1))
-            east = (next_lon - lon) * math.cos(math.radians(lat))
-            return METRES_PER_DEGREE * math.hypot(east, next_lat - lat)
+            return step_m(*self.grid.lon_lat(np.divide(self.size_wh, 2) + np.eye(2, k=-1)))
         dip = math.sin(math.radians(-self.parts.get("pitch_deg", 0)))
         if dip < 0.25 or not self.focal_px or "height_m" not in self.parts:
             return None
@@ -77,6 +74,7 @@ class PoseRecord:
 
     def __init__(self, file: PathLike | IO[bytes] | None = None) -> None:
         self._file = file
+        self._log = FlightLog(file) if isinstance(file, str | os.PathLike) else None
 
     def viewpoint(
         self,
@@ -99,7 +97,3 @@ class PoseRecord:
         elif self._log and time_s is not None:
             recorded = self._log.parts_at(time_s, (round(size_wh[0] * pixel_aspect), size_wh[1]))
         return Viewpoint(size_wh, merged_parts(recorded, given or {}), grid, pixel_aspect)
-
-    @cached_property
-    def _log(self) -> FlightLog | None:
-        return FlightLog(self._file) if isinstance(self._file, str | os.PathLike) else None

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
+from findspot.media.folders import sidecar
 from findspot.progress import Progress, Step
 from findspot.search.ingest.jobs import Failed, FileJob, Outcome, Summarised, content_hash, stamp_of
 from findspot.search.store import contents
@@ -54,11 +55,7 @@ def read_captures(store: Store, progress: Progress) -> None:
     logged = {  # A flight log may be copied after its video.
         sha256: with_log
         for sha256, holders in contents.unplaced_videos(store).items()
-        if (
-            with_log := [
-                one for one in holders if any(one[0].with_suffix(s).is_file() for s in (".SRT", ".srt"))
-            ]
-        )
+        if (with_log := [one for one in holders if sidecar(one[0], ".srt")])
     }
     lacking = list((contents.lacking_captures(store) | logged).items())
     for start in range(0, len(lacking), _FILES_PER_COMMIT):

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from findspot.errors import FindspotError, needs_extra
@@ -29,7 +29,7 @@ _STREAM_GAP_S = 0.9
 """After this long without a frame a stream may have reconnected, with a new delay."""
 
 
-class MavlinkLink:
+class MavlinkLink(AbstractContextManager["MavlinkLink"]):
     """Listens to a flight controller from a thread of its own, reconnecting until it is closed.
 
     Unless ``steer`` is called, it sends only a heartbeat and requests for the messages that it lacks.
@@ -112,9 +112,6 @@ class MavlinkLink:
         """Stop the gimbal if it was steered, and hang up."""
         self._closing.set()
         self._thread.join()
-
-    def __enter__(self) -> MavlinkLink:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

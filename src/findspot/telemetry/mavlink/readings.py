@@ -6,6 +6,9 @@ import math
 from collections import deque
 
 import numpy as np
+from scipy.spatial.transform import Rotation
+
+from findspot.telemetry.pose import attitude_of
 
 _REMEMBERED = 3000
 _DRIFT = 1e-3
@@ -64,3 +67,23 @@ class Readings:
             return before + (after - before) * (time_s - before_s) / (after_s - before_s), 0.0
         nearest_s, nearest = (before_s, before) if time_s - before_s <= after_s - time_s else (after_s, after)
         return (nearest, time_s - nearest_s) if abs(time_s - nearest_s) <= self._stale_s else (None, 0.0)
+
+
+class Attitudes(Readings):
+    """Rotations in time, kept as quaternions."""
+
+    def add_quaternion(self, time_s: float, quaternion: np.ndarray | None) -> None:
+        """Of a rotation's two quaternions, keep the one nearer the last, so that those between are the short way."""
+        if quaternion is not None and self.last is not None and quaternion @ self.last < 0:
+            quaternion = -quaternion
+        self.add(time_s, quaternion)
+
+    def add_angles(self, time_s: float, *angles_deg: float) -> None:
+        """The same for a yaw, pitch and roll, of which any may be NaN."""
+        self.add_quaternion(
+            time_s, attitude_of(*angles_deg).as_quat() if np.isfinite(angles_deg).all() else None
+        )
+
+    def rotation(self, time_s: float) -> Rotation | None:
+        """The rotation at a time, unless it is stale."""
+        return None if (quaternion := self.at(time_s)) is None else Rotation.from_quat(quaternion)

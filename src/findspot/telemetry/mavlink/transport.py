@@ -10,7 +10,6 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Protocol
 
 from findspot.errors import FindspotError, needs_extra
 
@@ -20,19 +19,6 @@ WAIT_S = 0.05
 _NETWORK = re.compile(r"(udpin|udpout|udp|tcpout|tcp):(?://)?([\w.-]+):(\d{1,5})")
 _SERIAL = re.compile(r"(?:serial:(?://)?)?(/dev/[^,]+?|COM\d+)(?:[,:](\d{3,8}))?")
 _USUAL_BAUD = 57_600
-
-
-class Transport(Protocol):
-    """An open link. Faults are ``OSError``."""
-
-    def read(self) -> bytes:
-        """What has arrived, or nothing after ``WAIT_S``."""
-
-    def write(self, data: bytes) -> None:
-        """Send one message."""
-
-    def close(self) -> None:
-        """Hang up."""
 
 
 def opener(address: str) -> Callable[[], Transport]:
@@ -110,3 +96,7 @@ class _Serial:
 
     def close(self) -> None:
         self._port.close()
+
+
+Transport = _Udp | _Tcp | _Serial
+"""An open link. ``read`` gives what has arrived, or nothing after ``WAIT_S``. Faults are ``OSError``."""

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from findspot.telemetry.mavlink.readings import Readings, SenderClock
-from findspot.telemetry.pose import METRES_PER_DEGREE, angles_of, attitude_of, possible_parts, wrapped
+from findspot.telemetry.mavlink.readings import Attitudes, Readings, SenderClock
+from findspot.telemetry.pose import METRES_PER_DEGREE, angles_of, attitude_of, possible_parts, step_m, wrapped
 
 WANTED_HZ = {
     "GLOBAL_POSITION_INT": 10,
@@ -29,7 +29,9 @@ _RETRACTED, _YAW_LOCK, _YAW_FROM_VEHICLE, _YAW_FROM_NORTH = 1, 16, 32, 64
 _GIMBAL_FAULTS = 0b1_1111_1000
 """Encoder, power, motor, software, communication, and calibration under way. Reaching a limit is no fault."""
 _FURTHER_GIMBALS = range(171, 176)
-_STEEPEST_RANGE_DEG = 35
+_FURTHER_DEVICES = (*range(2, 7), *_FURTHER_GIMBALS)
+_LEAST_UPRIGHT = math.cos(math.radians(35))
+"""Tilted further, a rangefinder no longer measures the ground beneath."""
 _TERRAIN_NEAR_M = 100
 
 
@@ -44,12 +46,13 @@ class Vehicle:
         self._mount = mount
         self._clocks: defaultdict[tuple[int, str], SenderClock] = defaultdict(SenderClock)
         self._position = Readings(_POSITION_STALE_S)
-        self._attitude, self._heading, self._range = (Readings(_ANGLES_STALE_S) for _ in range(3))
+        self._attitude, self._heading = Attitudes(_ANGLES_STALE_S), Attitudes(_ANGLES_STALE_S)
+        self._range = Readings(_ANGLES_STALE_S)
         self._ground, self._fov = Readings(_SLOW_STALE_S), Readings(_SLOW_STALE_S)
         self._fixes = {name: Readings(_SLOW_STALE_S) for name in ("GPS_RAW_INT", "GPS2_RAW")}
         # The newer message first, and for each a yaw from north before one from the vehicle's nose.
         self._gimbals = {
-            (name, from_north): Readings(_ANGLES_STALE_S)
+            (name, from_north): Attitudes(_ANGLES_STALE_S)
             for name in ("GIMBAL_DEVICE_ATTITUDE_STATUS", "MOUNT_ORIENTATION")
             for from_north in (True, False)
         }
@@ -65,7 +68,7 @@ class Vehicle:
         """The parts of the pose that are known for that moment."""
         parts: dict[str, float] = {}
         position, age_s = self._position.with_age(time_s)
-        body = _rotation(self._attitude.at(time_s))
+        body = self._attitude.rotation(time_s)
         if position is not None:
             latitude, longitude, above_home_m, *speeds = position
             north_m, east_m, down_m = np.multiply(speeds, age_s)
@@ -78,9 +81,7 @@ class Vehicle:
             ground = self._ground.at(time_s)
             parts["height_m"] = above_home_m - down_m - (0 if ground is None else ground[0])
         upright = 1 if body is None else body.as_matrix()[2, 2]
-        if (distance := self._range.at(time_s)) is not None and upright > math.cos(
-            math.radians(_STEEPEST_RANGE_DEG)
-        ):
+        if (distance := self._range.at(time_s)) is not None and upright > _LEAST_UPRIGHT:
             parts["height_m"] = distance[0] * upright
         if (fov := self._fov.at(time_s)) is not None:
             parts["fov_deg"] = fov[0]
@@ -89,9 +90,9 @@ class Vehicle:
     def _angles(self, time_s: float, body: Rotation | None) -> dict[str, float]:
         if self._mount is not None:
             return {} if body is None else angles_of(body * self._mount)
-        nose = _rotation(self._heading.at(time_s)) if body is None else body
+        nose = self._heading.rotation(time_s) if body is None else body
         for (_, from_north), readings in self._gimbals.items():
-            if (camera := _rotation(readings.at(time_s))) is None:
+            if (camera := readings.rotation(time_s)) is None:
                 continue
             if from_north:
                 return angles_of(camera)
@@ -109,9 +110,7 @@ class Vehicle:
         self._position.add(
             time_s, [latitude, longitude, message.relative_alt / 1000, *speeds] if located else None
         )
-        _add_angles(
-            self._heading, time_s, math.nan if message.hdg == _NO_HEADING else message.hdg / 100, 0, 0
-        )
+        self._heading.add_angles(time_s, math.nan if message.hdg == _NO_HEADING else message.hdg / 100, 0, 0)
 
     def _take_gps_raw_int(self, message: Any, time_s: float) -> None:
         self._fixes[message.get_type()].add(time_s, [message.fix_type])
@@ -119,26 +118,23 @@ class Vehicle:
     _take_gps2_raw = _take_gps_raw_int
 
     def _take_attitude(self, message: Any, time_s: float) -> None:
-        _add_angles(self._attitude, time_s, *np.degrees([message.yaw, message.pitch, message.roll]))
+        self._attitude.add_angles(time_s, *np.degrees([message.yaw, message.pitch, message.roll]))
 
     def _take_gimbal_device_attitude_status(self, message: Any, time_s: float) -> None:
-        if message.get_srcComponent() in _FURTHER_GIMBALS or message.gimbal_device_id in (
-            *range(2, 7),
-            *_FURTHER_GIMBALS,
-        ):
+        if message.get_srcComponent() in _FURTHER_GIMBALS or message.gimbal_device_id in _FURTHER_DEVICES:
             return
         flags = message.flags
         from_north = bool(flags & _YAW_FROM_NORTH or (flags & _YAW_LOCK and not flags & _YAW_FROM_VEHICLE))
         sound = not (flags & _RETRACTED or message.failure_flags & _GIMBAL_FAULTS)
         quaternion = np.roll(message.q, -1) if sound and abs(np.linalg.norm(message.q) - 1) < 0.1 else None
-        _add_quaternion(self._gimbals[message.get_type(), from_north], time_s, quaternion)
+        self._gimbals[message.get_type(), from_north].add_quaternion(time_s, quaternion)
         self._gimbals[message.get_type(), not from_north].add(time_s, None)
 
     def _take_mount_orientation(self, message: Any, time_s: float) -> None:
         # A sender that knows nothing of the absolute yaw leaves it 0.
         for from_north, yaw_deg in ((True, message.yaw_absolute or math.nan), (False, message.yaw)):
-            _add_angles(
-                self._gimbals[message.get_type(), from_north], time_s, yaw_deg, message.pitch, message.roll
+            self._gimbals["MOUNT_ORIENTATION", from_north].add_angles(
+                time_s, yaw_deg, message.pitch, message.roll
             )
 
     def _take_distance_sensor(self, message: Any, time_s: float) -> None:
@@ -149,13 +145,9 @@ class Vehicle:
 
     def _take_terrain_report(self, message: Any, time_s: float) -> None:
         # It also answers other programs' questions about other places.
-        if message.spacing and (here := self._position.at(time_s)) is not None:
-            north, east = message.lat / 1e7 - here[0], wrapped(message.lon / 1e7 - here[1])
-            if (
-                METRES_PER_DEGREE * math.hypot(north, east * math.cos(math.radians(here[0])))
-                < _TERRAIN_NEAR_M
-            ):
-                self._ground.add(time_s, [here[2] - message.current_height])
+        here, there = self._position.at(time_s), (message.lon / 1e7, message.lat / 1e7)
+        if message.spacing and here is not None and step_m(here[1::-1], there) < _TERRAIN_NEAR_M:
+            self._ground.add(time_s, [here[2] - message.current_height])
 
     def _take_altitude(self, message: Any, time_s: float) -> None:
         if message.bottom_clearance > 0:
@@ -165,19 +157,3 @@ class Vehicle:
         # The first camera: the autopilot's own, or the first of the components that are cameras.
         if getattr(message, "camera_device_id", 0) <= 1 and message.get_srcComponent() not in range(101, 106):
             self._fov.add(time_s, [message.hfov])
-
-
-def _add_angles(readings: Readings, time_s: float, *angles_deg: float) -> None:
-    _add_quaternion(
-        readings, time_s, attitude_of(*angles_deg).as_quat() if np.isfinite(angles_deg).all() else None
-    )
-
-
-def _add_quaternion(readings: Readings, time_s: float, quaternion: np.ndarray | None) -> None:
-    """Of a rotation's two quaternions, keep the one nearer the last, so that those between are the short way."""
-    flipped = quaternion is not None and readings.last is not None and quaternion @ readings.last < 0
-    readings.add(time_s, -quaternion if quaternion is not None and flipped else quaternion)
-
-
-def _rotation(quaternion: np.ndarray | None) -> Rotation | None:
-    return None if quaternion is None else Rotation.from_quat(quaternion)
