@@ -16,10 +16,11 @@ import shutil
 import stat
 import tempfile
 import threading
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from findspot import provenance
@@ -133,6 +134,22 @@ def write_whole(path: PathLike, content: bytes | str) -> None:
     """Write ``content`` (text as UTF-8) to ``path``, entirely or not at all."""
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_output(path: PathLike, content: bytes | str, kind: Kind | None = None) -> None:
+    """``write_whole`` while the file is ``claimed``."""
+    with claimed(path, kind):
+        write_whole(path, content)
+
+
+def numbered(name: str) -> Iterator[str]:
+    """The name and then ``name-2``, ``name-3``..., to choose a free one from."""
+    return chain([name], (f"{name}-{number}" for number in count(2)))
+
+
+def caseless(name: object) -> str:
+    """Equal for names that memory cards and Macs take for the same, by case or the encoding of accents."""
+    return unicodedata.normalize("NFC", str(name)).casefold()
 
 
 def remove_output(path: PathLike) -> None:

@@ -46,7 +46,9 @@ def origin(path: Path) -> Origin:
     real = path.resolve()
     if versions := _versions(real):
         size = real.stat().st_size
-        unchanged = any(size == known for known, _ in versions) and (size, _digest(real)) in versions
+        unchanged = (
+            any(size == known for known, _ in versions) and (size, content_hash(real).hex()) in versions
+        )
         return Origin.OWN if unchanged else Origin.EDITED
     if _is_spot_output(real):
         return Origin.OWN
@@ -65,7 +67,7 @@ def is_own_output(path: Path) -> bool:
 
 def record(path: Path, content: Path) -> None:
     """Note that ``path`` is about to hold the bytes of ``content``. Earlier versions stay on record."""
-    version = content.stat().st_size, _digest(content)
+    version = content.stat().st_size, content_hash(content).hex()
     if version in _versions(path):
         return
     try:
@@ -87,6 +89,15 @@ def adopt(path: Path) -> None:
         for file in (*map(path.with_suffix, (*_OVERLAYS, ".geojson")), results):
             if file.is_file() and not _versions(file) and _is_spot_output(file):
                 record(file, file)
+
+
+def content_hash(path: Path) -> bytes:
+    """The SHA-256 of a file."""
+    digest = hashlib.sha256()
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.digest()
 
 
 def head(path: Path) -> bytes:
@@ -129,14 +140,6 @@ def _versions(path: Path) -> set[tuple[int, str]]:
     except OSError:
         return set()
     return known.versions.get(path.name, set())
-
-
-def _digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _starts(path: Path, pattern: bytes) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib
 import logging
 import os
@@ -15,6 +14,7 @@ from pathlib import Path
 from findspot.backbones.spec import FLOAT, INT8
 from findspot.errors import FindspotError
 from findspot.files import write_whole
+from findspot.provenance import content_hash
 from findspot.runtime import open_session
 
 log = logging.getLogger(__name__)
@@ -45,21 +45,13 @@ def converted_file(name: str, precision: str, converter: str, source: str) -> Pa
     return path
 
 
-def _checksum(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb", buffering=0) as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
-
-
 def _is_sound(path: Path) -> bool:
     """Whether the file matches its checksum. One that has none gets it, if it loads and holds no zeroed block."""
     if not path.exists():
         return False
     record = path.with_suffix(".sha256")
     if record.exists():
-        return record.read_bytes() == _checksum(path).encode()
+        return record.read_bytes() == content_hash(path).hex().encode()
     content = path.read_bytes()
     if _LOST_BLOCK in content:
         return False
@@ -68,7 +60,7 @@ def _is_sound(path: Path) -> bool:
     except Exception:  # ONNX Runtime's errors share no narrower base.
         return False
     with suppress(OSError, FindspotError):  # A read-only folder is checked this way each time.
-        write_whole(record, _checksum(path))
+        write_whole(record, content_hash(path).hex())
     return True
 
 
@@ -83,7 +75,7 @@ def _convert_apart(converter: str, source: str, precision: str, path: Path) -> s
 
 def _convert(converter: str, source: str, precision: str, path: Path) -> None:
     write_whole(path, importlib.import_module(converter).convert(source, precision))
-    write_whole(path.with_suffix(".sha256"), _checksum(path))
+    write_whole(path.with_suffix(".sha256"), content_hash(path).hex())
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from typing import IO, Literal, get_args
 
@@ -16,7 +16,7 @@ from PIL import ExifTags
 
 from findspot.detections import Area, Detections
 from findspot.errors import FindspotError, UnreadableFileError
-from findspot.files import PathLike, check_output, claimed, remove_output, replacing, write_whole
+from findspot.files import PathLike, check_output, claimed, numbered, remove_output, replacing, write_whole
 from findspot.labels.coco_writer import CocoWriter, open_coco
 from findspot.labels.marks import MODEL_LABELLED, folded
 from findspot.labels.tree import Tree, parts_of
@@ -136,9 +136,7 @@ class PrelabelWriter:
         """A relative path that no other picture has, whatever its suffix: CVAT goes by that alone."""
         last_name, last_frame, stem = self._last
         if frame is None or last_frame is None or name != last_name or frame <= last_frame:
-            plain = _plain(str(name))
-            numbered = chain([plain], (f"{plain}-{number}" for number in count(2)))
-            stem = next(it for it in numbered if folded(it) not in self._taken)
+            stem = next(it for it in numbered(_plain(str(name))) if folded(it) not in self._taken)
             self._taken.add(folded(stem))
         self._last = name, frame, stem
         return stem if frame is None else f"{stem}/frame_{frame:06}"

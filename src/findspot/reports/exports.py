@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from findspot.boxes import Box
-from findspot.files import REPORT, PathLike, claimed, remove_output, write_whole
+from findspot.files import PathLike, claimed, remove_output
 from findspot.reports.handover import Found, stem_of, write_pictures
 from findspot.search.index import Index
 from findspot.search.results import DiscoveredObject, Hit, Region
@@ -50,12 +50,6 @@ def hits_csv(found: Found) -> bytes:
         return hit.rank, *place, *ruling, *capture, len(hit.copies), as_text(subject)
 
     return csv_bytes(_COLUMNS, (row(subject, hit) for subject, hits in found.items() for hit in hits))
-
-
-def write_hits_csv(path: PathLike, found: Found) -> None:
-    """Write ``hits_csv`` to a file, over nothing but a report."""
-    with claimed(path, REPORT):
-        write_whole(path, hits_csv(found))
 
 
 def write_objects_coco(path: PathLike, index: Index, objects: Sequence[DiscoveredObject]) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from findspot.files import REPORT, PathLike, claimed, write_whole
+from findspot.files import REPORT, PathLike, write_output
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 def write_page(path: PathLike, template: str, **values: Any) -> None:
     """Fill in one of ``templates/``, which extend ``base.html``, and write it whole, over nothing but a report."""
     page = _environment().get_template(template).render(values)
-    with claimed(path, REPORT):
-        write_whole(path, page.encode(errors="replace"))  # File names need not be valid Unicode.
+    write_output(path, page.encode(errors="replace"), REPORT)  # File names need not be valid Unicode.
 
 
 def shrunk(image: np.ndarray, long_side_px: int) -> np.ndarray:

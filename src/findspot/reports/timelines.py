@@ -6,7 +6,7 @@ import base64
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from findspot.files import REPORT, Kind, PathLike, claimed, write_whole
+from findspot.files import REPORT, Kind, PathLike
 from findspot.reports.exports import as_path, as_text, csv_bytes
 from findspot.reports.pages import clock, write_page
 from findspot.search.timeline import ScreenTime, Span
@@ -87,18 +87,6 @@ def timeline_svg(timelines: Timelines) -> bytes:
         y += 12
     svg.set("viewBox", f"0 0 {_WIDTH} {y + _MARGIN}")
     return tostring(svg, "unicode").encode()
-
-
-def write_timeline_csv(path: PathLike, timelines: Timelines) -> None:
-    """Write ``timeline_csv`` to a file."""
-    with claimed(path, TIMELINE):
-        write_whole(path, timeline_csv(timelines))
-
-
-def write_timeline_picture(path: PathLike, timelines: Timelines) -> None:
-    """Write ``timeline_svg`` to a file."""
-    with claimed(path, TIMELINE):
-        write_whole(path, timeline_svg(timelines))
 
 
 def write_timeline_page(path: PathLike, timelines: Timelines) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path, PurePath
@@ -15,6 +14,7 @@ from findspot.boxes import iou
 from findspot.errors import FindspotError
 from findspot.evaluation.retrieval import RetrievalScores, average_precision, positive_ranks, precision_at
 from findspot.evaluation.truth import Truth
+from findspot.files import caseless
 from findspot.media.folders import is_image
 from findspot.progress import Progress, Step, silent
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 def _key(path: PurePath) -> tuple[str, ...]:
     stem = path.with_suffix("") if is_image(path) else path
-    return tuple(unicodedata.normalize("NFC", part).casefold() for part in stem.parts)
+    return tuple(map(caseless, stem.parts))
 
 
 class _Names:

@@ -22,9 +22,9 @@ from findspot.errors import FindspotError, UnreadableFileError
 from findspot.media.folders import is_video
 from findspot.media.images import load_image
 from findspot.media.stills import Still
+from findspot.provenance import content_hash
 from findspot.search.cropping import checked_box, crop
 from findspot.search.filters import Filters
-from findspot.search.ingest.jobs import content_hash
 from findspot.search.ingest.roots import local_path
 from findspot.search.request import Request
 from findspot.search.results import Example, Member, object_key

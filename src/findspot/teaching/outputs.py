@@ -5,11 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, count
 from pathlib import Path
 
 from findspot.errors import FindspotError
-from findspot.files import MODEL, PathLike, check_output, claimed, remove_output, write_whole
+from findspot.files import (
+    MODEL,
+    PathLike,
+    check_output,
+    claimed,
+    numbered,
+    remove_output,
+    write_output,
+    write_whole,
+)
 from findspot.labels.coco_writer import write_coco
 from findspot.labels.dataset import Sample
 from findspot.provenance import Origin, origin
@@ -49,12 +57,10 @@ class LessonFiles:
     def _keep(self, picture: Path) -> Path:
         """Other labels may refer to a frame that is already there, so none is ever replaced."""
         content = picture.read_bytes()
-        stems = chain([picture.stem], (f"{picture.stem}-{number}" for number in count(2)))
-        paths = (self.frames / (stem + picture.suffix) for stem in stems)
+        paths = (self.frames / (stem + picture.suffix) for stem in numbered(picture.stem))
         path = next(path for path in paths if not path.exists() or path.read_bytes() == content)
         if not path.exists():
-            with claimed(path):
-                write_whole(path, content)
+            write_output(path, content)
         return path
 
     def _remove_stale_frames(self) -> None:

@@ -13,9 +13,9 @@ from findspot.cli.console import emit, say
 from findspot.cli.finding import arguments as given
 from findspot.cli.options import AsJson, IndexPath, print_table
 from findspot.errors import FindspotError
-from findspot.files import REPORT, check_output
+from findspot.files import REPORT, check_output, write_output
 from findspot.reports import handover
-from findspot.reports.exports import write_hits_csv
+from findspot.reports.exports import hits_csv
 from findspot.reports.pages import clock
 from findspot.reports.sheets import SearchResult, write_contact_sheet
 from findspot.search.filters import KINDS
@@ -108,7 +108,7 @@ def command(
     if paths:
         sys.stdout.buffer.write(handover.path_lines(found))
     if csv:
-        write_hits_csv(csv, found)
+        write_output(csv, hits_csv(found), REPORT)
     if html:
         write_contact_sheet(html, opened, shown)
     if dataset:

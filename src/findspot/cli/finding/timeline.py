@@ -12,7 +12,7 @@ from findspot.cli.console import emit, progress_bars, say
 from findspot.cli.finding import arguments as given
 from findspot.cli.options import AsJson, IndexPath, print_table
 from findspot.errors import FindspotError
-from findspot.files import REPORT, check_output
+from findspot.files import REPORT, check_output, write_output
 from findspot.reports import timelines
 from findspot.reports.pages import clock
 from findspot.search.index import DEFAULT_PATH, Index
@@ -67,9 +67,9 @@ def command(
         headings = "subject", "video", "seconds", "share", "unsure seconds", "spans", "unsure spans"
         print_table(headings, ((label, *_cells(row)) for label, row in rows))
     if csv:
-        timelines.write_timeline_csv(csv, found)
+        write_output(csv, timelines.timeline_csv(found), timelines.TIMELINE)
     if picture:
-        timelines.write_timeline_picture(picture, found)
+        write_output(picture, timelines.timeline_svg(found), timelines.TIMELINE)
     if html:
         timelines.write_timeline_page(html, found)
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from findspot.media.folders import sidecar
 from findspot.progress import Progress, Step
-from findspot.search.ingest.jobs import Failed, FileJob, Outcome, Summarised, content_hash, stamp_of
+from findspot.provenance import content_hash
+from findspot.search.ingest.jobs import Failed, FileJob, Outcome, Summarised, stamp_of
 from findspot.search.store import contents
 from findspot.search.store.contents import Holder
 from findspot.search.store.database import Store

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 import os
 import time
@@ -19,6 +18,7 @@ from findspot.media.folders import is_video
 from findspot.media.images import image_size, load_image
 from findspot.media.tiling import Window, cut_out, overlapping, windows
 from findspot.media.video import duration_s, read_video
+from findspot.provenance import content_hash
 from findspot.search.ingest.sampling import SHORTEST_GAP_S, frames_at, sample_video
 from findspot.search.store.contents import Extent
 
@@ -93,15 +93,6 @@ def stamp_of(status: os.stat_result) -> str:
 def size_in(stamp: str) -> int:
     """The file's size in bytes."""
     return int(stamp.partition(" ")[0])
-
-
-def content_hash(path: Path) -> bytes:
-    """The SHA-256 of a file."""
-    digest = hashlib.sha256()
-    with path.open("rb", buffering=0) as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.digest()
 
 
 def tiles(size_wh: tuple[int, int]) -> list[Window]:

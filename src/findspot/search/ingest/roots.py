@@ -14,7 +14,7 @@ from findspot.errors import FindspotError
 from findspot.files import PathLike
 from findspot.media.clutter import is_excluded
 from findspot.media.folders import list_folder
-from findspot.search.ingest.jobs import content_hash
+from findspot.provenance import content_hash
 from findspot.search.store.database import Store
 from findspot.search.store.files import Root, all_roots
 from findspot.search.store.presence import is_present

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from findspot.progress import Progress, Step
+from findspot.provenance import content_hash
 from findspot.search.info import UpdateReport
 from findspot.search.ingest.jobs import (
     Ended,
@@ -17,7 +18,6 @@ from findspot.search.ingest.jobs import (
     FileJob,
     Outcome,
     Summarised,
-    content_hash,
     reason_for,
     size_in,
     stamp_of,

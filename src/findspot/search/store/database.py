@@ -8,7 +8,6 @@ import math
 import os
 import sqlite3
 import threading
-import unicodedata
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from findspot.errors import FindspotError
-from findspot.files import PathLike
+from findspot.files import PathLike, caseless
 from findspot.search.settings import IndexSettings
 from findspot.search.store.migration import is_blank, migrate
 
@@ -40,7 +39,7 @@ def from_blob(path: bytes) -> str:
 
 def folded(path: bytes) -> str:
     """A stored path, for comparing without regard to case. SQL knows it by this name too."""
-    return unicodedata.normalize("NFC", path.decode("utf-8", "replace")).casefold()
+    return caseless(path.decode("utf-8", "replace"))
 
 
 def _distance_m(*degrees: float) -> float:
