@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import threading
 from collections.abc import Iterator
@@ -75,6 +76,20 @@ def save_image(path: PathLike, image: np.ndarray, *, quality: int = 90) -> None:
             picture.save(draft, quality=quality, compress_level=1)
         except (ValueError, KeyError) as error:
             raise FindspotError(f"{path}: cannot be written ({error}); name it .jpg or .png") from error
+
+
+def shrunk(image: np.ndarray, long_side_px: int) -> np.ndarray:
+    """An RGB uint8 picture, no larger than ``long_side_px``."""
+    picture = Image.fromarray(image)
+    picture.thumbnail((long_side_px, long_side_px))
+    return np.asarray(picture)
+
+
+def encoded(image: np.ndarray | Image.Image, kind: str, **options: Any) -> bytes:
+    """A picture as the bytes of a JPEG or PNG file, with Pillow's ``options`` for that ``kind``."""
+    file = io.BytesIO()
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(file, kind, **options)
+    return file.getvalue()
 
 
 @contextmanager

@@ -13,9 +13,9 @@ from PIL import Image
 from findspot.files import PathLike
 from findspot.labels.dataset import Sample
 from findspot.media.drawing import Colour, Drawing, colour
-from findspot.media.images import load_image
+from findspot.media.images import load_image, shrunk
 from findspot.media.stills import spread
-from findspot.reports.pages import data_uri, shrunk, write_page
+from findspot.reports.pages import data_uri, write_page
 
 if TYPE_CHECKING:
     from findspot.teaching.teach import Taught

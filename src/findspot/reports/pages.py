@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import base64
-import io
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import Image
 
 from findspot.files import REPORT, PathLike, write_output
+from findspot.media.images import encoded, shrunk
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -22,18 +21,14 @@ def write_page(path: PathLike, template: str, **values: Any) -> None:
     write_output(path, page.encode(errors="replace"), REPORT)  # File names need not be valid Unicode.
 
 
-def shrunk(image: np.ndarray, long_side_px: int) -> np.ndarray:
-    """An RGB uint8 picture, no larger than ``long_side_px``."""
-    picture = Image.fromarray(image)
-    picture.thumbnail((long_side_px, long_side_px))
-    return np.asarray(picture)
+def uri_of(kind: str, content: bytes) -> str:
+    """The content of a picture file of that MIME subtype, as the ``src`` of an ``img``."""
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def data_uri(image: np.ndarray, long_side_px: int = 1280) -> str:
-    """An RGB uint8 picture as the ``src`` of an ``img``. In a template it is the filter ``data_uri``."""
-    file = io.BytesIO()
-    Image.fromarray(shrunk(image, long_side_px)).save(file, "JPEG", quality=82, optimize=True)
-    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
+    """The same for an RGB uint8 picture. In a template it is the filter ``data_uri``."""
+    return uri_of("jpeg", encoded(shrunk(image, long_side_px), "JPEG", quality=82, optimize=True))
 
 
 def clock(time_s: float) -> str:

@@ -15,9 +15,9 @@ from findspot.boxes import Box
 from findspot.errors import UnreadableFileError
 from findspot.files import REPORT, PathLike, check_output, claimed, remove_output
 from findspot.media.drawing import Drawing, colour
-from findspot.media.images import load_image
+from findspot.media.images import load_image, shrunk
 from findspot.progress import Progress, Step, silent
-from findspot.reports.pages import data_uri, shrunk, write_page
+from findspot.reports.pages import data_uri, write_page
 from findspot.runtime import usable_cores
 from findspot.search.cropping import crop
 from findspot.search.index import Index

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from findspot.files import REPORT, Kind, PathLike
 from findspot.reports.exports import as_path, as_text, csv_bytes
-from findspot.reports.pages import clock, write_page
+from findspot.reports.pages import clock, uri_of, write_page
 from findspot.search.timeline import ScreenTime, Span
 
 TIMELINE = Kind(
@@ -91,5 +90,4 @@ def timeline_svg(timelines: Timelines) -> bytes:
 
 def write_timeline_page(path: PathLike, timelines: Timelines) -> None:
     """One HTML file with the picture, and a table whose spans open the videos."""
-    picture = f"data:image/svg+xml;base64,{base64.b64encode(timeline_svg(timelines)).decode()}"
-    write_page(path, "timeline.html", picture=picture, timelines=timelines)
+    write_page(path, "timeline.html", picture=uri_of("svg+xml", timeline_svg(timelines)), timelines=timelines)

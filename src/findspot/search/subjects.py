@@ -15,12 +15,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from findspot.boxes import Box
 from findspot.errors import FindspotError, UnreadableFileError
 from findspot.media.folders import is_video
-from findspot.media.images import load_image
+from findspot.media.images import load_image, shrunk
 from findspot.media.stills import Still
 from findspot.provenance import content_hash
 from findspot.search.cropping import checked_box, crop
@@ -204,9 +203,8 @@ class Subjects:
             else:
                 pixels = np.ascontiguousarray(crop(image, box))
                 examples.append(Example(image, None if one.box is None else box))
-                to_save.append(
-                    SavedExample(item_id, _picture_hash(image), box, one.box is not None, _to_keep(pixels))
-                )
+                kept = shrunk(pixels, _LONGEST_CROP_PX)
+                to_save.append(SavedExample(item_id, _picture_hash(image), box, one.box is not None, kept))
                 names.append(hashlib.sha256(pixels.data).digest())
         digest = hashlib.sha256(b"".join(sorted(names)) + (text or "").casefold().encode()).hexdigest()
         return Subject(f"{'examples' if given else 'text'}:{digest[:24]}", examples, (), text, to_save)
@@ -244,9 +242,3 @@ def _picture_hash(image: np.ndarray) -> bytes:
     """Of at most a megapixel or so, evenly spread: hashing all of a large photo would slow every search."""
     step = max(image.shape[:2]) // 1024 + 1
     return hashlib.sha256(repr(image.shape).encode() + image[::step, ::step].tobytes()).digest()
-
-
-def _to_keep(pixels: np.ndarray) -> np.ndarray:
-    picture = Image.fromarray(pixels)
-    picture.thumbnail((_LONGEST_CROP_PX, _LONGEST_CROP_PX))
-    return np.array(picture)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from findspot.media.images import load_image
-from findspot.reports.pages import shrunk, write_page
+from findspot.media.images import load_image, shrunk
+from findspot.reports.pages import write_page
 from findspot.surveys.results import Sighting, Survey, SurveyObject
 from findspot.surveys.sites import Site
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import io
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +9,8 @@ import numpy as np
 from PIL import Image
 
 from findspot.media.drawing import colour
+from findspot.media.images import encoded
+from findspot.reports.pages import uri_of
 from findspot.spotting.results import Result
 
 _LEVELS = (0, 60, 127, 128, 192, 255)
@@ -28,15 +28,14 @@ _PALETTE = np.stack([np.interp(range(256), _LEVELS, channel) for channel in np.t
 
 def jpeg(image: np.ndarray, side_px: int) -> bytes:
     """An RGB uint8 picture as a JPEG, with a long side of at most ``side_px``."""
-    picture, file = Image.fromarray(image), io.BytesIO()
+    picture = Image.fromarray(image)
     picture.thumbnail((side_px, side_px), Image.Resampling.BILINEAR)
-    picture.save(file, "JPEG", quality=85)
-    return file.getvalue()
+    return encoded(picture, "JPEG", quality=85)
 
 
 def jpeg_uri(image: np.ndarray, side_px: int) -> str:
     """``jpeg`` as a data URI."""
-    return _uri("jpeg", jpeg(image, side_px))
+    return uri_of("jpeg", jpeg(image, side_px))
 
 
 def class_records(result: Result) -> list[dict[str, Any]]:
@@ -62,10 +61,5 @@ def tinted_heatmap(result: Result, thresholds: Sequence[float]) -> dict[str, Any
 
 
 def _record(result: Result, picture: Image.Image) -> dict[str, Any]:
-    info, file = result.models[0], io.BytesIO()
-    picture.save(file, "PNG", compress_level=1)
-    return {"png": _uri("png", file.getvalue()), "stride_px": info.stride_px, "offset_px": info.offset_px}
-
-
-def _uri(kind: str, content: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    info, png = result.models[0], encoded(picture, "PNG", compress_level=1)
+    return {"png": uri_of("png", png), "stride_px": info.stride_px, "offset_px": info.offset_px}

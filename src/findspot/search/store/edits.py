@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from findspot.boxes import Box, iou
 from findspot.errors import FindspotError
+from findspot.media.images import encoded, load_image
 from findspot.search.results import Region, object_key
 from findspot.search.store import judgements
 from findspot.search.store.database import Store
@@ -63,16 +63,10 @@ def save_search(
     with store.transaction():
         for example in examples:
             if object_id not in owners(store, example):
+                png = None if example.crop is None else encoded(example.crop, "PNG", compress_level=3)
                 store.sql(
                     "INSERT INTO examples VALUES (NULL, ?, (SELECT id FROM items WHERE id = ?), ?, ?, ?, ?, ?, ?, ?)",
-                    *(
-                        object_id,
-                        example.item_id,
-                        example.picture,
-                        *example.box,
-                        example.boxed,
-                        _png(example.crop),
-                    ),
+                    *(object_id, example.item_id, example.picture, *example.box, example.boxed, png),
                 )
         _edit(store, object_id, "saved = 1, text = ifnull(text, ?2)", text)
         store.sql("REPLACE INTO aliases VALUES (?, ?)", key, object_id)
@@ -103,13 +97,7 @@ def examples_of(store: Store, object_id: int, most: int) -> list[SavedExample]:
     """An object's first examples."""
     sql = "SELECT item_id, picture, x1, y1, x2, y2, boxed, crop FROM examples WHERE object_id = ? ORDER BY id LIMIT ?"
     return [
-        SavedExample(
-            row[0],
-            row[1],
-            row[2:6],
-            bool(row[6]),
-            row[7] and np.asarray(Image.open(io.BytesIO(row[7]), formats=["PNG"])),
-        )
+        SavedExample(row[0], row[1], row[2:6], bool(row[6]), row[7] and load_image(io.BytesIO(row[7])))
         for row in store.sql(sql, object_id, most)
     ]
 
@@ -168,11 +156,3 @@ def _edit(store: Store, object_id: int, assignments: str, value: object) -> None
     store.sql("INSERT OR IGNORE INTO edits (object_id) VALUES (?)", object_id)
     store.sql(f"UPDATE edits SET {assignments} WHERE object_id = ?1", object_id, value)
     store.count("edits")
-
-
-def _png(crop: np.ndarray | None) -> bytes | None:
-    if crop is None:
-        return None
-    file = io.BytesIO()
-    Image.fromarray(crop).save(file, "PNG", compress_level=3)
-    return file.getvalue()
