@@ -18,7 +18,7 @@ from PIL import Image, ImageOps
 from benchmarks import DATA
 from findspot import Example, Index
 from findspot.media.images import load_image
-from findspot.media.video import VideoWriter
+from findspot.media.video_writer import VideoWriter
 
 LOGOS = DATA / "logos"
 SIZE_WH = (640, 480)

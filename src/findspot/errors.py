@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]+:[/\\]+", re.IGNORECASE)
+SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]+:[/\\]+", re.IGNORECASE)
 # A Path keeps only one of the scheme's slashes. A password may hold spaces, so an address runs to the last @.
 _ADDRESS = re.compile(
     r"""(?<![a-z0-9+.-])(?!file:)[a-z][a-z0-9+.-]{1,30}:[/\\](?:[^\n]*@)?\S*?(?=[:,.;'")]*(?:\s|$))"""
@@ -57,7 +57,7 @@ def without_secrets(address: str) -> str:
     >>> without_secrets("rtmp://example.org/live/k7f2-99xa")
     'rtmp://example.org/live/***'
     """
-    scheme = _SCHEME.match(address)
+    scheme = SCHEME.match(address)
     start = scheme.end() if scheme else 0
     after_user = max(start, address.rfind("@") + 1)
     setting = _SETTING.search(address, start)

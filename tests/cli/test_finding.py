@@ -11,8 +11,9 @@ import pytest
 from typer.testing import CliRunner
 
 from findspot import FindspotError
+from findspot.cli.finding.arguments import parse_place
 from findspot.cli.main import build_app
-from findspot.cli.options import parse_example, print_table
+from findspot.cli.options import print_table
 from findspot.media.images import save_image
 from tests.search.pictures import scene, write_clip, write_photos
 
@@ -184,11 +185,11 @@ def test_searching_imports_neither_torch_nor_ray(indexed):
 
 
 def test_examples_on_the_command_line():
-    example = parse_example(r"C:\a, b.jpg:1,2,3.5,4")
+    example = parse_place(r"C:\a, b.jpg:1,2,3.5,4")
     assert (example.image, example.box) == (Path(r"C:\a, b.jpg"), (1, 2, 3.5, 4))
-    assert parse_example(r"C:\a.jpg").box is None
+    assert parse_place(r"C:\a.jpg").box is None
     with pytest.raises(FindspotError, match="not a box"):
-        parse_example("a.jpg:1,2")
+        parse_place("a.jpg:1,2")
 
 
 def test_a_table_keeps_the_spaces_in_names_but_no_control_characters(capsys):

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from findspot.errors import UnreadableFileError
-from findspot.media.video import VideoWriter, duration_s, frame_at, read_video, start_offset_s
+from findspot.media.video import duration_s, frame_at, read_video, start_offset_s
+from findspot.media.video_writer import VideoWriter
 from tests.footage import difference, walk, write_counts, write_video
 
 RAMP = np.tile(np.linspace(0, 1, 64), (48, 1))

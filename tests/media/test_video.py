@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from findspot.errors import UnreadableFileError
-from findspot.media.video import VideoWriter, duration_s, frame_at, read_video
+from findspot.media.video import duration_s, frame_at, read_video
+from findspot.media.video_writer import VideoWriter
 from tests.footage import difference, walk, write_video
 from tests.models import colour_scene
 

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from findspot.media.images import save_image
-from findspot.media.video import VideoWriter
+from findspot.media.video_writer import VideoWriter
 
 SIZE_WH = (224, 168)
 THING_PX = 96

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from findspot.media.video import Frame
+from findspot.media.frames import Frame
 from findspot.search.ingest.sampling import sample_video
 from tests.search.pictures import background, pasted
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from findspot import FindspotError, Spotter
+from findspot.media.frames import Frame
 from findspot.media.images import save_image
-from findspot.media.video import Frame
 from tests.footage import walk, write_drone_photo, write_video
 from tests.models import colour_model, colour_scene
 

@@ -14,7 +14,7 @@ from findspot import Index
 from findspot.media.images import load_image, save_image
 from findspot.media.video import frame_at
 from findspot.web import uploads
-from findspot.web.playback import OpenVideos
+from findspot.web.playback import OpenVideo
 from tests.footage import difference
 from tests.search.indexes import SIDE_PX
 from tests.search.pictures import scene
@@ -217,11 +217,12 @@ def test_a_clip_is_served_in_ranges_and_in_frames(client, collection):
 
 
 def test_stepping_through_an_open_video_equals_seeking(collection):
-    videos, files = OpenVideos(), [collection.folder / "clip.mp4", collection.folder / "clip.mkv"]
+    videos = {
+        file: OpenVideo(file) for file in (collection.folder / "clip.mp4", collection.folder / "clip.mkv")
+    }
     for time_s in [*np.arange(2.5, 4.5, 0.13), 3.0, 3.2, 0, 99, *np.random.default_rng(0).uniform(0, 6, 8)]:
-        for file in files:
-            assert np.array_equal(videos.frame(file, time_s), frame_at(file, time_s)), time_s
-    videos.close()
+        for file, video in videos.items():
+            assert np.array_equal(video.frame(time_s), frame_at(file, time_s)), time_s
 
 
 def test_odd_file_names_and_an_absent_drive(client, index, item, tmp_path):

@@ -9,10 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from findspot.boxes import Box
 from findspot.cli.console import printable
 from findspot.errors import FindspotError
-from findspot.search.results import Example
 from findspot.training.settings import Settings
 
 
@@ -63,19 +61,6 @@ def parse_numbers(text: str, count: int, complaint: str, kind: type = float, sep
         if len(values := tuple(map(kind, text.split(separator)))) == count:
             return values
     raise FindspotError(complaint)
-
-
-def parse_box(text: str) -> Box:
-    """``x1,y1,x2,y2`` as numbers."""
-    return parse_numbers(text, 4, f"{text!r} is not a box: give x1,y1,x2,y2 in pixels")
-
-
-def parse_example(text: str) -> Example:
-    """``IMAGE:x1,y1,x2,y2``, or ``IMAGE`` alone for the whole picture."""
-    image, colon, box = text.rpartition(":")
-    if not colon or "," not in box or Path(text).exists():
-        return Example(Path(text))
-    return Example(Path(image), parse_box(box))
 
 
 def parse_pose(texts: list[str] | None) -> dict[str, float]:

@@ -28,7 +28,8 @@ def layout_signature(parts: Parts) -> np.ndarray:
     return unit(layout @ _projection(len(layout)))
 
 
-def _components(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def components(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """For each of ``count`` things, the number of its group, given that each of ``a`` is linked to its ``b``."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -52,7 +53,7 @@ def scene_labels(signatures: np.ndarray, sources: np.ndarray) -> np.ndarray:
     rows, others = np.unique(np.stack([rows, source[copies]]), axis=1)
     (a, b), copied = np.unique(np.stack([source[rows], others]), axis=1, return_counts=True)
     most = 2 * copied > sizes[a]
-    return _components(len(sizes), a[most], b[most])[source]
+    return components(len(sizes), a[most], b[most])[source]
 
 
 def collapse(vectors: np.ndarray, rows: np.ndarray, scenes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -72,5 +73,5 @@ def collapse(vectors: np.ndarray, rows: np.ndarray, scenes: np.ndarray) -> tuple
     for regions in np.split(shared, np.flatnonzero(np.diff(scenes[rows[shared]])) + 1):
         a, b = (regions[side] for side in _close_pairs(vectors[regions], _SAME_REGION))
         pairs.append(np.stack([a, b])[:, rows[a] != rows[b]])
-    vertices = _components(len(rows), *np.hstack(pairs))
+    vertices = components(len(rows), *np.hstack(pairs))
     return np.unique(vertices, return_index=True)[1], vertices

@@ -26,15 +26,12 @@ from findspot.media.decoder import (
 )
 from findspot.media.folders import check_ordinary
 from findspot.media.frames import Converter, Frame
-from findspot.media.video_writer import VideoWriter
 
 if TYPE_CHECKING:
     from av import VideoFrame, VideoStream
     from av.container import InputContainer
 
     _Timed = tuple[VideoFrame, float]
-
-__all__ = ["Frame", "VideoWriter", "duration_s", "frame_at", "read_video"]
 
 logger = logging.getLogger(__name__)
 

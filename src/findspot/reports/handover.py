@@ -18,7 +18,8 @@ import numpy as np
 from findspot.errors import FindspotError, UnreadableFileError
 from findspot.files import PathLike, check_output, claimed, replacing
 from findspot.media.images import save_image
-from findspot.media.video import VideoWriter, read_video
+from findspot.media.video import read_video
+from findspot.media.video_writer import VideoWriter
 from findspot.search.index import Index
 from findspot.search.lookup import labelled
 from findspot.search.results import Hit, Region

@@ -21,12 +21,12 @@ from findspot.search.cropping import checked_box
 from findspot.search.index import Index
 from findspot.web.encoding import jpeg
 from findspot.web.media import Media
-from findspot.web.playback import OpenVideos
+from findspot.web.playback import OpenVideo
 
 Saliency = Literal["object", "feature"]
 
 _THUMBNAIL_PX = 640
-_THUMBNAILS_KEPT = 2000
+_THUMBNAILS_KEPT, _VIDEOS_OPEN = 2000, 3
 _HUGE_PIXELS = 50_000_000
 
 
@@ -34,7 +34,7 @@ class Pictures:
     """Decodes originals, a few at a time so that memory stays bounded, and remembers small results."""
 
     def __init__(self, index: Index) -> None:
-        self._index, self._videos = index, OpenVideos()
+        self._index, self._videos = index, lru_cache(_VIDEOS_OPEN)(OpenVideo)
         self._decoders, self._huge_decoder = threading.Semaphore(usable_cores() + 1), threading.Semaphore()
         self._cached = lru_cache(_THUMBNAILS_KEPT)(self._rendered)
         self._last_photo: tuple[tuple[Media, Still], np.ndarray] | None = None
@@ -47,7 +47,7 @@ class Pictures:
                 return self._photo(media, still, at_least_px)
             if time_s is None and media.item_id is not None:  # A thumbnail must not move a playing clip.
                 return still.load()
-            return self._videos.frame(still.file, still.time_s)
+            return self._videos(still.file).frame(still.time_s)
 
     def jpeg(
         self, media: Media, side_px: int, *, time_s: float | None, box: Box | None, saliency: Saliency | None
@@ -59,7 +59,7 @@ class Pictures:
 
     def close(self) -> None:
         """Let go of open videos."""
-        self._videos.close()
+        self._videos.cache_clear()
 
     def _rendered(
         self, media: Media, side_px: int, time_s: float | None, box: Box | None, saliency: Saliency | None

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Generator
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from findspot.media.video import Frame, read_video
+from findspot.media.frames import Frame
+from findspot.media.video import read_video
 
-_MOST_OPEN = 3
 _FURTHEST_AHEAD_S = 2.0
 """Beyond this, seeking is quicker than decoding on."""
 _ROUNDING_S = 1e-4
 
 
-class _OpenVideo:
+class OpenVideo:
+    """One that is dropped closes as soon as no thread is using it."""
+
     def __init__(self, file: Path) -> None:
         self._file, self._lock = file, threading.Lock()
         self._frames: Generator[Frame] | None = None
@@ -25,6 +26,7 @@ class _OpenVideo:
         self._next: Frame | None = None
 
     def frame(self, time_s: float) -> np.ndarray:
+        """The picture on show at ``time_s``, as RGB uint8."""
         with self._lock:
             shown, self._shown = self._shown, None  # After a failure, the next call starts afresh.
             if not (self._frames and shown and -_ROUNDING_S <= time_s - shown.time_s <= _FURTHEST_AHEAD_S):
@@ -34,18 +36,3 @@ class _OpenVideo:
                 shown, self._next = self._next, next(self._frames, None)
             self._shown = shown
             return shown.image
-
-
-class OpenVideos:
-    """The videos last looked at. One that is dropped closes as soon as no thread is using it."""
-
-    def __init__(self) -> None:
-        self._open = lru_cache(_MOST_OPEN)(_OpenVideo)
-
-    def frame(self, file: Path, time_s: float) -> np.ndarray:
-        """The picture on show at ``time_s``, as RGB uint8."""
-        return self._open(file).frame(time_s)
-
-    def close(self) -> None:
-        """Let go of the files."""
-        self._open.cache_clear()

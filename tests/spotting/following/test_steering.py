@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from findspot import FindspotError, Spotter, Steering
-from findspot.media.video import Frame
+from findspot.media.frames import Frame
 from findspot.spotting.results import Result
 from tests.models import colour_model, colour_scene
 

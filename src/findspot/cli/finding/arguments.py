@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from findspot.cli.options import parse_box, parse_example
+from findspot.boxes import Box
+from findspot.cli.options import parse_numbers
 from findspot.errors import FindspotError
 from findspot.search.filters import Filters
 from findspot.search.index import Index
@@ -63,7 +64,7 @@ def queries(
         raise FindspotError("--box and --at need the one IMAGE or video that they belong to")
     if examples and len(images) > 1:
         raise FindspotError("--example adds a view to one IMAGE: give the others as --example too")
-    groups = [[Example(image, None if box is None else parse_box(box), at_s)] for image in images]
+    groups = [[Example(image, None if box is None else _box(box), at_s)] for image in images]
     if examples:
         groups = [[*(groups[0] if groups else ()), *map(parse_place, examples)]]
     asked: list[tuple[str, dict[str, Any]]] = [
@@ -81,17 +82,19 @@ def filters(
     kind: str | None = None,
 ) -> Filters:
     """The filter options as one value."""
-    try:
-        longitude, latitude, metres = map(float, near.split(",")) if near else (0, 0, 0)
-    except ValueError:
-        raise FindspotError(f"{near!r} is not a place: give LON,LAT,METRES") from None
-    return Filters(folders or (), since, until, (longitude, latitude, metres) if near else None, kind)
+    place = parse_numbers(near, 3, f"{near!r} is not a place: give LON,LAT,METRES") if near else None
+    return Filters(folders or (), since, until, place, kind)
 
 
 def parse_place(text: str) -> Example:
     """``FILE``, with ``@SECONDS`` if it is a video, and then ``:x1,y1,x2,y2`` if there is a box."""
-    example = parse_example(text)
-    file, at, seconds = str(example.image).rpartition("@")
-    if at and seconds.replace(".", "", 1).isdecimal():
-        return Example(Path(file), example.box, float(seconds))
-    return example
+    name, colon, edges = text.rpartition(":")
+    has_box = colon and "," in edges and not Path(text).exists()
+    path, box = (Path(name), _box(edges)) if has_box else (Path(text), None)
+    file, at, seconds = str(path).rpartition("@")
+    is_moment = at and seconds.replace(".", "", 1).isdecimal()
+    return Example(Path(file), box, float(seconds)) if is_moment else Example(path, box)
+
+
+def _box(text: str) -> Box:
+    return parse_numbers(text, 4, f"{text!r} is not a box: give x1,y1,x2,y2 in pixels")

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 from threadpoolctl import threadpool_limits
 
+from findspot.discovery.duplicates import components
 from findspot.ground.alignment.adjustment import Ties, adjust
 from findspot.ground.alignment.keypoints import SIDE_PX, Keypoints, find_keypoints, flat_view
 from findspot.ground.alignment.overlaps import (
@@ -147,7 +146,7 @@ def _adjusted(
     ends = ends.reshape(-1, 2)
     ties = Ties(
         cameras=np.searchsorted(firsts, corners, "right") - 1,
-        points=_connected(ends, len(corners)),
+        points=components(len(corners), *ends.T),
         xy=np.concatenate([one.xy for one in keypoints.values()])[corners],
     )
     cameras, points, fits = adjust(start, ties)
@@ -177,18 +176,12 @@ def _against_gps(recorded: list[Camera], adjusted: list[Camera], overlaps: list[
     partners = Counter(number for one in odd for number in (one.first, one.second))
     overruled = {number for number, count in partners.items() if count >= 2 and number not in anchored}
     chains = np.array([(one.first, one.second) for one in overlaps if one not in odd], int).reshape(-1, 2)
-    groups = _connected(chains, len(recorded))
+    groups = components(len(recorded), *chains.T)
     return {
         one
         for one in odd
         if groups[one.first] != groups[one.second] and not overruled & {one.first, one.second}
     }
-
-
-def _connected(links: np.ndarray, count: int) -> np.ndarray:
-    """For each of ``count`` things, the number of its group, given N x 2 links between them."""
-    graph = sparse.coo_matrix((np.ones(len(links)), links.T), (count, count))
-    return csgraph.connected_components(graph, directed=False)[1]
 
 
 def _compared(recorded: Camera, adjusted: Camera, recorded_yaw_deg: float, disputed: bool) -> PoseCheck:

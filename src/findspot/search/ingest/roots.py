@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import logging
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from findspot.errors import FindspotError
+from findspot.errors import SCHEME, FindspotError
 from findspot.files import PathLike
 from findspot.media.clutter import is_excluded
 from findspot.media.folders import list_folder
@@ -22,7 +21,6 @@ from findspot.search.store.presence import is_present
 logger = logging.getLogger(__name__)
 
 _FILES_COMPARED = 5
-_ADDRESS = re.compile(r"\s*[a-z][a-z0-9+.-]+:[/\\]", re.IGNORECASE)  # A Path keeps only one of the slashes.
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Listing:
 
 def local_path(given: PathLike) -> Path:
     """A file or folder. A network address is refused before any call can put its password into an error."""
-    if _ADDRESS.match(os.fspath(given)):
+    if SCHEME.match(os.fspath(given)):
         raise FindspotError(f"{os.fspath(given)} is a network address: an index takes files and folders")
     return Path(given)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from findspot.media.video import Frame
+from findspot.media.frames import Frame
 
 SHORTEST_GAP_S = 1.0
 """Between samples of one shot. A cut is taken at once."""

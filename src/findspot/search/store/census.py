@@ -18,10 +18,6 @@ _FILES = "SELECT count(*) - ifnull(sum(gone), 0), ifnull(sum(gone), 0) FROM file
 
 def census(store: Store, objects: int) -> IndexInfo:
     """Describe an index that lists that many ``objects``."""
-
-    def value(sql: str) -> int:
-        return store.sql(sql)[0][0]
-
     with store.transaction(write=False):
         ((photos, videos, frames, video_s, dated, placed, first, last),) = store.sql(
             "SELECT count(*) - count(time_s), count(DISTINCT CASE WHEN time_s NOT NULL THEN content_id END), "
@@ -62,13 +58,13 @@ def census(store: Store, objects: int) -> IndexInfo:
             videos=videos,
             frames=frames,
             video_s=round(video_s, 3),
-            tiles=value(live) - photos - frames,
-            without_words=value(f"{live} AND summaries.id NOT IN (SELECT id FROM embeddings)"),
+            tiles=store.value(live) - photos - frames,
+            without_words=store.value(f"{live} AND summaries.id NOT IN (SELECT id FROM embeddings)"),
             dated=dated,
             placed=placed,
             captured=first and (first, last),
             objects=objects,
-            verdicts=value("SELECT count(*) FROM verdicts"),
+            verdicts=store.value("SELECT count(*) FROM verdicts"),
             failed=tuple(failed),
             passed_over={reason: tuple(paths) for reason, paths in passed_over.items()},
             duplicates=tuple(map(tuple, copies.values())),

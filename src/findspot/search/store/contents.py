@@ -54,12 +54,8 @@ def advance(store: Store, sha256: bytes, stage: Completeness) -> None:
 
 def content_id_of(store: Store, sha256: bytes, size: int) -> int:
     """The id of a content, which is recorded if it is new."""
-    found = store.sql("SELECT id FROM contents WHERE sha256 = ?", sha256)
-    return (
-        found[0][0]
-        if found
-        else store.insert("INSERT INTO contents (sha256, size) VALUES (?, ?)", sha256, size)
-    )
+    found = store.value("SELECT id FROM contents WHERE sha256 = ?", sha256)
+    return found or store.insert("INSERT INTO contents (sha256, size) VALUES (?, ?)", sha256, size)
 
 
 def summarised_extents(store: Store, sha256: bytes, *, unembedded: bool = False) -> frozenset[Extent]:
@@ -75,12 +71,9 @@ def summarised_extents(store: Store, sha256: bytes, *, unembedded: bool = False)
 def add_summary(store: Store, content_id: int, extent: Extent, summary: bytes) -> None:
     """Store a summary, and its item if that is new."""
     frame = content_id, *extent.size_wh, extent.time_s, extent.end_s
-    found = store.sql(
-        "SELECT id FROM items WHERE content_id = ? AND width = ? AND height = ? AND time_s IS ? AND end_s IS ?",
-        *frame,
-    )
+    find = "SELECT id FROM items WHERE content_id = ? AND width = ? AND height = ? AND time_s IS ? AND end_s IS ?"
     insert = "INSERT INTO items (content_id, width, height, time_s, start_s, end_s) VALUES (?1, ?2, ?3, ?4, ?4, ?5)"
-    item_id = found[0][0] if found else store.insert(insert, *frame)
+    item_id = store.value(find, *frame) or store.insert(insert, *frame)
     sql = "INSERT OR IGNORE INTO summaries (item_id, x1, y1, x2, y2, summary) VALUES (?, ?, ?, ?, ?, ?)"
     store.sql(sql, item_id, *extent.window, summary)
 

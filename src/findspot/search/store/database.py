@@ -82,6 +82,10 @@ class Store:
         with self._connected() as connection:
             return connection.execute(statement, values).fetchall()
 
+    def value(self, statement: str, *values: Any) -> Any:
+        """The first column of a query's first row, or None if it has no row."""
+        return next((row[0] for row in self.sql(statement, *values)), None)
+
     def insert(self, statement: str, *values: Any) -> int:
         """Add one row, and give its id."""
         with self._connected() as connection:
@@ -100,7 +104,7 @@ class Store:
 
     def meta(self, key: str) -> str | None:
         """One value of the ``meta`` table."""
-        return next((value for (value,) in self.sql("SELECT value FROM meta WHERE key = ?", key)), None)
+        return self.value("SELECT value FROM meta WHERE key = ?", key)
 
     def set_meta(self, key: str, value: str) -> None:
         """Store one value, as part of the open transaction if there is one."""

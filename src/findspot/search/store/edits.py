@@ -75,7 +75,7 @@ def save_search(
 
 def saved_as(store: Store, key: str) -> int | None:
     """The object that the search with exactly this key was saved as."""
-    return next((found for (found,) in store.sql("SELECT object_id FROM aliases WHERE query = ?", key)), None)
+    return store.value("SELECT object_id FROM aliases WHERE query = ?", key)
 
 
 def owners(store: Store, example: SavedExample) -> list[int]:

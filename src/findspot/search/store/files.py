@@ -32,7 +32,7 @@ class Root:
     @property
     def tiled(self) -> bool:
         """Whether its large frames are also cut into tiles."""
-        return bool(self._store.sql("SELECT tiled FROM roots WHERE id = ?", self.id)[0][0])
+        return bool(self._store.value("SELECT tiled FROM roots WHERE id = ?", self.id))
 
     def update(self, folder: Path, *, tile: bool) -> None:
         """Record where it lies now. Once tiled, it stays so."""
@@ -58,12 +58,12 @@ class Root:
 
     def count_copies(self) -> int:
         """How many of its files have the bytes of a file in another root, or of an earlier one in this."""
-        return self._store.sql(
+        return self._store.value(
             "SELECT count(*) FROM files WHERE root_id = ? AND NOT gone AND EXISTS (SELECT 1 FROM files AS other "
             "WHERE other.content_id = files.content_id AND NOT other.gone "
             "AND (other.root_id != files.root_id OR other.path < files.path))",
             self.id,
-        )[0][0]
+        )
 
     @property
     def exclusions(self) -> list[str]:

@@ -116,7 +116,7 @@ def one_item(store: Store, item_id: int) -> Item:
 def photo_with(store: Store, sha256: bytes) -> int | None:
     """The item of the photo whose file has that hash, if it is indexed."""
     sql = "SELECT items.id FROM contents JOIN items ON content_id = contents.id WHERE sha256 = ? AND time_s IS NULL"
-    return next((item_id for (item_id,) in store.sql(sql, sha256)), None)
+    return store.value(sql, sha256)
 
 
 def _as_one(copies: Sequence[Item]) -> Item:

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from findspot.files import check_output, claimed, remove_output, replacing
 from findspot.media.images import save_image
-from findspot.media.video import VideoWriter
+from findspot.media.video_writer import VideoWriter
 from findspot.spotting.following.steering import Signal
 from findspot.spotting.overlay import draw_no_signal, draw_result
 from findspot.spotting.results import Result
