@@ -20,14 +20,13 @@ from findspot.files import PathLike, check_output, claimed, numbered, remove_out
 from findspot.labels.coco_writer import CocoWriter, open_coco
 from findspot.labels.marks import MODEL_LABELLED, folded
 from findspot.labels.tree import Tree, parts_of
-from findspot.media.images import open_image, save_image
+from findspot.media.images import open_image, save_image, suffix_for
 
 LabelFormat = Literal["coco", "yolo"]
 
 _Shape = tuple[str, float, np.ndarray]
 """A class, a score, and a box's two corners or a polygon's K."""
 _COPIED = {"JPEG": ".jpg", "MPO": ".jpg", "PNG": ".png"}
-_LONGEST_JPEG_PX = 65_500
 _LONGEST_NAME_BYTES = 200
 
 
@@ -143,7 +142,7 @@ class PrelabelWriter:
 
     def _save(self, stem: str, image: np.ndarray, original: PathLike | None) -> str:
         copied = original and _suffix_of_copy(original)
-        file_name = stem + (copied or (".png" if max(image.shape) > _LONGEST_JPEG_PX else ".jpg"))
+        file_name = stem + (copied or suffix_for(image))
         with self._claimed(self._images / file_name) as path:
             if original and copied:
                 with replacing(path) as draft:

@@ -78,6 +78,11 @@ def save_image(path: PathLike, image: np.ndarray, *, quality: int = 90) -> None:
             raise FindspotError(f"{path}: cannot be written ({error}); name it .jpg or .png") from error
 
 
+def suffix_for(image: np.ndarray) -> str:
+    """``.jpg``, or ``.png`` for a picture longer than JPEG can hold."""
+    return ".png" if max(image.shape) > 65_500 else ".jpg"
+
+
 def shrunk(image: np.ndarray, long_side_px: int) -> np.ndarray:
     """An RGB uint8 picture, no larger than ``long_side_px``."""
     picture = Image.fromarray(image)

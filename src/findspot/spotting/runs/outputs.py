@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from findspot.files import check_output, claimed, remove_output, replacing
-from findspot.media.images import save_image
+from findspot.media.images import save_image, suffix_for
 from findspot.media.video_writer import VideoWriter
 from findspot.spotting.following.steering import Signal
 from findspot.spotting.overlay import draw_no_signal, draw_result
 from findspot.spotting.results import Result
 
 _MAP_PERIOD_S = 1.0
-_LONGEST_JPEG_PX = 65_500
 _MOST_OVERLAY_PIXELS = 120_000_000
 """Drawing takes another copy of a picture, and few viewers open a larger one."""
 
@@ -24,15 +23,15 @@ _MOST_OVERLAY_PIXELS = 120_000_000
 def check_outputs(stem: Path, *, is_clip: bool) -> None:
     """Refuse, before any work, if a file that ``Outputs`` would replace is someone's own."""
     for suffix in (".jsonl", ".geojson", ".mp4" if is_clip else ".jpg"):
-        check_output(stem.with_name(stem.name + suffix))
+        check_output(f"{stem}{suffix}")
 
 
-class Outputs:
+class Outputs(ExitStack):
     """Writes results as they come, under hidden names; the files appear if the block ends well."""
 
-    def __init__(self, stem: Path, *, margin_m: float, threads: int | None) -> None:
+    def __init__(self, stem: Path, margin_m: float, threads: int | None) -> None:
+        super().__init__()
         self._stem, self._margin_m, self._threads = stem, margin_m, threads
-        self._files = ExitStack()
         self._lines = self._open(".jsonl")
         self._video: VideoWriter | None = None
         self._map: IO[str] | None = None
@@ -51,9 +50,9 @@ class Outputs:
         else:
             return
         if result.time_s is None:
-            save_image(self._claim(".png" if max(self._size_wh) > _LONGEST_JPEG_PX else ".jpg"), picture)
+            save_image(self._claim(suffix_for(picture)), picture)
             return
-        self._video = self._video or self._files.enter_context(
+        self._video = self._video or self.enter_context(
             VideoWriter(self._claim(".mp4"), threads=self._threads, pixel_aspect=result.pixel_aspect)
         )
         self._video.write(picture, result.time_s)
@@ -68,30 +67,24 @@ class Outputs:
             feature["properties"] |= {"source": result.source, "frame": result.frame, "time_s": result.time_s}
             if self._map is None:
                 self._map = self._open(".geojson")
-                self._files.callback(self._map.write, "\n]}\n")
+                self.callback(self._map.write, "\n]}\n")
                 self._map.write('{"type": "FeatureCollection", "features": [\n')
             else:
                 self._map.write(",\n")
             self._map.write(json.dumps(feature))
 
-    def _path(self, suffix: str) -> Path:
-        return self._stem.with_name(self._stem.name + suffix)
-
     def _claim(self, suffix: str) -> Path:
-        return self._files.enter_context(claimed(self._path(suffix)))
+        return self.enter_context(claimed(f"{self._stem}{suffix}"))
 
     def _open(self, suffix: str) -> IO[str]:
-        draft = self._files.enter_context(replacing(self._claim(suffix)))
-        return self._files.enter_context(draft.open("w", encoding="utf-8"))
-
-    def __enter__(self) -> Outputs:
-        return self
+        draft = self.enter_context(replacing(self._claim(suffix)))
+        return self.enter_context(draft.open("w", encoding="utf-8"))
 
     def __exit__(self, *error: Any) -> None:
-        self._files.__exit__(*error)
+        super().__exit__(*error)
         if not error[0] and self._map is None:
             # An earlier run's map would pass for this one's.
-            remove_output(self._path(".geojson"))
+            remove_output(f"{self._stem}.geojson")
 
 
 def json_line(result: Result, signal: Signal | None) -> dict[str, Any]:

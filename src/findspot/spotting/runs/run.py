@@ -6,7 +6,7 @@ import logging
 import math
 import shutil
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -127,18 +127,13 @@ class Run:
             pose, self._steer = whole_run.enter_context(self._flight.connected(self._pose))
             results = whole_run.enter_context(closing(self._results(spotter, pose)))
             for source, group in groupby(results, lambda result: str(result.clip or result.source)):
-                with ExitStack() as stack:
-                    outputs = None
-                    if self._folder:
-                        outputs = Outputs(
-                            self._stems[source], margin_m=self._margin_m, threads=spotter.threads
-                        )
-                        stack.enter_context(outputs)
+                stem = self._stems[source] if self._folder else None
+                with Outputs(stem, self._margin_m, spotter.threads) if stem else nullcontext() as outputs:
                     try:
-                        self._follow(group, listener, outputs, labels, stack.close)
+                        self._follow(group, listener, outputs, labels)
                     except Exception:
-                        if self.live:
-                            stack.close()  # Whatever went wrong, what was recorded cannot be had again.
+                        if self.live and outputs:
+                            outputs.close()  # Whatever went wrong, what was recorded cannot be had again.
                         raise
                 if self._stopping:
                     return
@@ -161,12 +156,10 @@ class Run:
         if result.image is None or result.objects is None or result.areas is None:
             return
         if self._label_period_s and result.time_s is not None:
-            before, self._labelled = (
-                self._labelled,
-                (result.clip, (result.time_s + 1e-6) // self._label_period_s),
-            )
-            if before == self._labelled:
+            period = result.clip, (result.time_s + 1e-6) // self._label_period_s
+            if period == self._labelled:
                 return
+            self._labelled = period
         found = result.image, result.objects, result.areas
         if result.clip == result.source:
             labels.add(self._clip_names[str(result.clip)], *found, frame=result.frame)
@@ -189,7 +182,6 @@ class Run:
         listener: Listener,
         outputs: Outputs | None,
         labels: PrelabelWriter | None,
-        finish: Callable[[], None],
     ) -> None:
         warned = False
         try:
@@ -213,7 +205,7 @@ class Run:
                         logger.warning(
                             "%s is nearly full: the recording ends, and spotting goes on", self._folder
                         )
-                        finish()
+                        outputs.close()
                         outputs = None
                 if self._stopping:
                     return
