@@ -2,12 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
 from findspot.discovery.pooling import cell_ranges, is_signed
 from findspot.discovery.vectors import unit
+
+T = TypeVar("T")
+
+
+class Lazy(Sequence[T]):
+    """``read(key)`` for each of ``keys``, worked out when it is asked for, so that a collection is never held whole."""
+
+    def __init__(self, read: Callable[[Any], T], keys: Any) -> None:
+        self._read, self._keys = read, keys
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self._read(self._keys[int(row)])
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from findspot.discovery.catalogue import owners, sample_rows
 from findspot.discovery.duplicates import layout_signature, scene_labels
 from findspot.discovery.egm import detect_regions
-from findspot.discovery.parts import Parts
+from findspot.discovery.parts import Lazy, Parts
 from findspot.discovery.pooling import box_means, grids_inside, is_signed, pool_boxes, pool_windows, rmac_grid
 from findspot.discovery.recurrence import Recurrence
 from findspot.discovery.saliency import crow_channel_weights, feature_saliency
@@ -102,27 +102,16 @@ def describe_all(
     return np.stack(list(map_pictures(descriptor, pictures, "Describing pictures", progress))), whitening
 
 
-class _CallersMaps(Sequence[Parts]):
-    """Checks and converts one map at a time, so a lazy or memory-mapped collection is never held whole."""
-
-    def __init__(self, maps: Sequence[np.ndarray], class_tokens: Sequence[np.ndarray] | None) -> None:
-        self._maps, self._class_tokens = maps, class_tokens
-
-    def __len__(self) -> int:
-        return len(self._maps)
-
-    def __getitem__(self, row: int) -> Parts:  # type: ignore[override]
-        cells, channels = np.asarray(self._maps[row], np.float32), np.shape(self._maps[0])[-1:]
-        if cells.ndim != 3 or not cells.size or cells.shape[2:] != channels:
-            raise FindspotError(
-                f"feature map {row} has shape {cells.shape}: give h x w x c arrays with one c"
-            )
-        whole = np.zeros(channels) if self._class_tokens is None else np.asarray(self._class_tokens[row])
-        if whole.shape != channels:
-            raise FindspotError(f"class token {row} has shape {whole.shape}, not the maps' {channels}")
-        if not (np.isfinite(cells).all() and np.isfinite(whole).all()):
-            raise FindspotError(f"feature map {row} holds NaN or infinity: check the network that made it")
-        return Parts.of(cells, whole.astype(np.float32), limit=cells.size)
+def _checked_parts(maps: Sequence[np.ndarray], class_tokens: Sequence[np.ndarray] | None, row: int) -> Parts:
+    cells, channels = np.asarray(maps[row], np.float32), np.shape(maps[0])[-1:]
+    if cells.ndim != 3 or not cells.size or cells.shape[2:] != channels:
+        raise FindspotError(f"feature map {row} has shape {cells.shape}: give h x w x c arrays with one c")
+    whole = np.zeros(channels) if class_tokens is None else np.asarray(class_tokens[row])
+    if whole.shape != channels:
+        raise FindspotError(f"class token {row} has shape {whole.shape}, not the maps' {channels}")
+    if not (np.isfinite(cells).all() and np.isfinite(whole).all()):
+        raise FindspotError(f"feature map {row} holds NaN or infinity: check the network that made it")
+    return Parts.of(cells, whole.astype(np.float32), limit=cells.size)
 
 
 def object_saliency(
@@ -149,6 +138,6 @@ def object_saliency(
             raise FindspotError(f"{name} has {len(values)} items for {len(feature_maps)} feature maps")
     if not len(feature_maps):
         return []
-    pictures = _CallersMaps(feature_maps, class_tokens)
+    pictures = Lazy(lambda row: _checked_parts(feature_maps, class_tokens, row), range(len(feature_maps)))
     labels = np.arange(len(pictures)) if sources is None else np.asarray(sources)
     return list(saliency_maps(pictures, labels, region_whitening(pictures, labels)))

@@ -5,10 +5,8 @@ Their workers spin between calls, which takes the cores from each other and from
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -16,7 +14,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from findspot.discovery.parts import Parts
 from findspot.progress import Progress, Step
-from findspot.runtime import usable_cores
+from findspot.runtime import ProcessSetting, usable_cores
 
 T = TypeVar("T")
 _CHUNK = 128
@@ -24,24 +22,7 @@ _CHUNK = 128
 _MOST_THREADS = 4
 
 _controller = cache(ThreadpoolController)
-_lock, _limit, _holders = threading.Lock(), ExitStack(), 0
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """BLAS's thread count belongs to the process, so the last of overlapping callers is the one to restore it."""
-    global _holders
-    with _lock:
-        if not _holders:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _holders += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                _limit.close()
+one_blas_thread = ProcessSetting(lambda: _controller().limit(limits=1, user_api="blas"))
 
 
 def map_pictures(

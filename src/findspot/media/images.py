@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -20,6 +19,7 @@ from findspot.media.folders import RAW_SUFFIXES, check_ordinary
 from findspot.media.formats import jpeg, raw
 from findspot.media.formats.header import TIFF_MARKS, Header, turned
 from findspot.media.formats.planes import with_lost_contrast
+from findspot.runtime import ProcessSetting
 
 MAX_PIXELS = 400_000_000
 """Larger pictures are refused from their header."""
@@ -115,7 +115,7 @@ def _opened(source: Any) -> Iterator[tuple[Image.Image, IO[bytes]]]:
         )
     name = source if is_path else getattr(source, "name", None) or "the picture"
     try:
-        with _OWN_PIXEL_LIMIT, Path(source).open("rb") if is_path else nullcontext(source) as file:
+        with _own_pixel_limit(), Path(source).open("rb") if is_path else nullcontext(source) as file:
             picture = _header(file, Path(str(name)).suffix.lower())
             if picture.width * picture.height > MAX_PIXELS:
                 limit = f"the limit of {MAX_PIXELS // 10**6} megapixels"
@@ -130,28 +130,13 @@ def _opened(source: Any) -> Iterator[tuple[Image.Image, IO[bytes]]]:
         raise UnreadableFileError(f"{name}: cannot be read: {reason}") from error
 
 
-class _OwnPixelLimit:
-    """Lifts Pillow's process-wide limit, which is below a phone's 200 megapixels, only while we read."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._readers = 0
-        self._theirs: int | None = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._readers:
-                self._theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-            self._readers += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._readers -= 1
-            if not self._readers:
-                Image.MAX_IMAGE_PIXELS = self._theirs
-
-
-_OWN_PIXEL_LIMIT = _OwnPixelLimit()
+@ProcessSetting
+@contextmanager
+def _own_pixel_limit() -> Iterator[None]:
+    """Lifts Pillow's limit, which is below a phone's 200 megapixels, only while we read."""
+    theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    yield
+    Image.MAX_IMAGE_PIXELS = theirs
 
 
 def _header(file: IO[bytes], suffix: str) -> Image.Image:

@@ -12,6 +12,8 @@ import numpy as np
 
 from findspot.boxes import Box
 from findspot.files import PathLike, claimed, remove_output
+from findspot.labels.coco_writer import write_coco
+from findspot.labels.dataset import Sample
 from findspot.reports.handover import Found, stem_of, write_pictures
 from findspot.search.index import Index
 from findspot.search.results import DiscoveredObject, Hit, Region
@@ -57,9 +59,6 @@ def write_objects_coco(path: PathLike, index: Index, objects: Sequence[Discovere
 
     Photos are referred to where they lie. Frames of video are saved beside ``NAME.coco.json``, in ``NAME.frames``.
     """
-    from findspot.labels.coco_writer import write_coco
-    from findspot.labels.dataset import Sample
-
     frames = Path(path).with_name(f"{Path(path).stem.removesuffix('.coco')}.frames")
     objects = [found for found in objects if found.members]
     classes = [found.name or f"object-{found.id}" for found in objects]

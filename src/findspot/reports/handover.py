@@ -17,6 +17,8 @@ import numpy as np
 
 from findspot.errors import FindspotError, UnreadableFileError
 from findspot.files import PathLike, check_output, claimed, replacing
+from findspot.labels.coco_writer import write_coco
+from findspot.labels.dataset import Sample
 from findspot.media.images import save_image
 from findspot.media.video import read_video
 from findspot.media.video_writer import VideoWriter
@@ -108,9 +110,6 @@ def write_dataset(folder: PathLike, index: Index, found: Mapping[str, Sequence[R
 
     ``found`` gives the regions of each class. Members, and hits whose verdict is yes, become model-labelled boxes.
     """
-    from findspot.labels.coco_writer import write_coco
-    from findspot.labels.dataset import Sample
-
     pictures: dict[Path, Region] = {}
     boxes: dict[int, dict[str, set[tuple[float, ...]]]] = defaultdict(lambda: defaultdict(set))
     hits = [(hit, name) for name, own in found.items() for hit in own]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from findspot.boxes import Box
+from findspot.discovery.parts import Lazy
 from findspot.errors import FindspotError
 from findspot.files import PathLike
 from findspot.progress import Progress, Step, silent
@@ -37,7 +38,7 @@ from findspot.search.store.database import Store
 from findspot.search.store.files import all_roots
 from findspot.search.store.items import Selection, one_item
 from findspot.search.store.judgements import Judgement
-from findspot.search.subjects import Crops, Subject, Subjects
+from findspot.search.subjects import Subject, Subjects, crop_of
 from findspot.search.timeline import ScreenTime, screen_times
 
 Pictures = PathLike | np.ndarray | Example | Sequence[Example]
@@ -211,7 +212,8 @@ class Index:
         Each is an RGB crop, read when it is asked for, or None if its original is out of reach.
         """
         subject = self._subjects.of(image, **query)
-        return Crops([*subject.examples, *(Example(m.item_id, m.box) for m in subject.members)], self.picture)
+        examples = [*subject.examples, *(Example(m.item_id, m.box) for m in subject.members)]
+        return Lazy(lambda example: crop_of(self.picture, example), examples)
 
     def order(self, image: PathLike | np.ndarray, *, box: Box | None = None) -> np.ndarray:
         """The id of every item, best first, for scoring: no boxes are found and no verdicts apply."""
@@ -354,9 +356,8 @@ class Index:
     @property
     def revision(self) -> tuple[str, str]:
         """Two values that are cheap to poll: one changes with the collection, the other with people's edits."""
-        return f"{self._store.meta('published_cache')} {self._store.meta('runs')}", self._store.meta(
-            "edits"
-        ) or "0"
+        meta = self._store.meta
+        return f"{meta('published_cache')} {meta('runs')}", meta("edits") or "0"
 
     @property
     def path(self) -> Path:

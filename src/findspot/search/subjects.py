@@ -51,21 +51,13 @@ class Subject:
     to_save: Sequence[SavedExample] = ()
 
 
-class Crops(Sequence[np.ndarray | None]):
-    """The pixels of examples, each read when it is asked for; None where the original is out of reach."""
-
-    def __init__(self, examples: Sequence[Example], picture: Callable[[int], np.ndarray]) -> None:
-        self._examples, self._picture = examples, picture
-
-    def __len__(self) -> int:
-        return len(self._examples)
-
-    def __getitem__(self, place: Any) -> Any:
-        image, box = self._examples[place].image, self._examples[place].box
-        try:
-            return crop(image if isinstance(image, np.ndarray) else self._picture(image), box)
-        except UnreadableFileError:
-            return None
+def crop_of(picture: Callable[[int], np.ndarray], example: Example) -> np.ndarray | None:
+    """The pixels of an example; None if its original is out of reach."""
+    image: Any = example.image
+    try:
+        return crop(image if isinstance(image, np.ndarray) else picture(image), example.box)
+    except UnreadableFileError:
+        return None
 
 
 class Subjects:

@@ -12,7 +12,7 @@ from findspot.backbones.thresholds import Thresholds, thresholds_of
 from findspot.discovery.catalogue import Catalogue, Salient, owners
 from findspot.discovery.graph import Graph, neighbour_count
 from findspot.discovery.objects import Grouping, group_regions
-from findspot.discovery.parts import Parts
+from findspot.discovery.parts import Lazy, Parts
 from findspot.discovery.pipeline import describe_all
 from findspot.discovery.threads import map_pictures, one_blas_thread
 from findspot.discovery.vectors import Whitening
@@ -22,7 +22,7 @@ from findspot.search.ranking.inverted import InvertedLists, to_codes
 from findspot.search.ranking.matching import part_scales
 from findspot.search.ranking.regions import with_embeddings
 from findspot.search.settings import POSTER_METHODS, IndexSettings
-from findspot.search.store.summary import MAX_PARTS, Decoded
+from findspot.search.store.summary import MAX_PARTS, decode
 
 _LISTED_SEGMENTS = 14
 _GROUPING_WIDTH = 256
@@ -112,7 +112,7 @@ def build(
         sources: a number per row; tiles and frames of one file share it and do not count as repetition.
         whitening: of parts, in place of one learned from these summaries.
     """
-    pictures, sources = Decoded(summaries), np.asarray(sources)
+    pictures, sources = Lazy(decode, summaries), np.asarray(sources)
     catalogue = Catalogue(pictures, sources, progress, whitening)
     caches = _discover(pictures, Embeddings(embeddings), catalogue, thresholds_of(settings), progress)
     if settings.method in POSTER_METHODS:

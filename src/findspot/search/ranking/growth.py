@@ -17,14 +17,14 @@ from findspot.boxes import areas, intersections
 from findspot.discovery.catalogue import COARSE_WIDTH
 from findspot.discovery.neighbours import top_k
 from findspot.discovery.objects import Grouping
-from findspot.discovery.parts import Parts
+from findspot.discovery.parts import Lazy, Parts
 from findspot.progress import Progress
 from findspot.search.ranking.caches import Caches, build, from_arrays, to_arrays
 from findspot.search.ranking.collection import sources_of
 from findspot.search.ranking.inverted import InvertedLists
 from findspot.search.settings import IndexSettings
 from findspot.search.store.rows import Rows
-from findspot.search.store.summary import Decoded
+from findspot.search.store.summary import decode
 
 NEIGHBOURS = 8
 """How many stored pictures join each new one."""
@@ -55,7 +55,7 @@ def grow_arrays(
         embeddings = part.embeddings if stored.codes else ()
         return build(part.summaries, sources_of(part), settings, progress, embeddings, stored.whitening)
 
-    return to_arrays(_grown(stored, origins, Decoded(rows.summaries), discover))
+    return to_arrays(_grown(stored, origins, Lazy(decode, rows.summaries), discover))
 
 
 def _grown(

@@ -12,6 +12,7 @@ from findspot.backbones.thresholds import thresholds_of
 from findspot.boxes import Box
 from findspot.discovery.catalogue import COARSE_WIDTH
 from findspot.discovery.neighbours import top_k
+from findspot.discovery.parts import Lazy
 from findspot.discovery.pooling import box_masks
 from findspot.discovery.saliency import feature_saliency
 from findspot.discovery.threads import one_blas_thread
@@ -24,7 +25,7 @@ from findspot.search.ranking.query import Query
 from findspot.search.ranking.shortlist import Shortlist
 from findspot.search.ranking.words import WordSearch
 from findspot.search.settings import IndexSettings
-from findspot.search.store.summary import Decoded
+from findspot.search.store.summary import decode
 
 _BATCH = 128
 _WORDS_SHORTLIST = 512
@@ -72,7 +73,7 @@ class Ranker:
         settings: IndexSettings,
         embeddings: Sequence[bytes] = (),
     ) -> None:
-        self._caches, self._pictures, self._settings = caches, Decoded(summaries), settings
+        self._caches, self._pictures, self._settings = caches, Lazy(decode, summaries), settings
         self._matcher = Matcher(summaries, caches.whitening, caches.part_scales)
         self._embeddings = None if caches.codes is None else Embeddings(embeddings)
 

@@ -19,7 +19,7 @@ from findspot.search.settings import POSTER_METHODS, IndexSettings
 from findspot.search.store.contents import reread_items
 from findspot.search.store.database import Store
 from findspot.search.store.identity import Group, keep_objects, without_repeats
-from findspot.search.store.rows import JOINED, LIVE, Blobs, Rows, read_rows
+from findspot.search.store.rows import JOINED, LIVE, Rows, blobs, read_rows
 
 logger = logging.getLogger(__name__)
 
@@ -114,7 +114,7 @@ def _successors(store: Store) -> list[tuple[int, int]]:
     def looks(condition: str) -> Iterator[tuple[object, int]]:
         sql = f"SELECT summaries.id, item_id, width, height, time_s FROM {JOINED} WHERE {_WHOLE} AND {condition}"
         found = store.sql(sql)
-        for (_, item_id, *frame), summary in zip(found, Blobs(store, [row[0] for row in found]), strict=True):
+        for (_, item_id, *frame), summary in zip(found, blobs(store, [row[0] for row in found]), strict=True):
             yield (*frame, hashlib.sha256(summary).digest()), item_id
 
     left = list(

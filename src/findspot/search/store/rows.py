@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from findspot.discovery.parts import Lazy
 from findspot.errors import FindspotError
 from findspot.search.store.database import Store
 
@@ -22,19 +23,15 @@ _SUMMARY = "SELECT summary FROM summaries"
 _EMBEDDING = "SELECT ifnull(embedding, x'') FROM summaries LEFT JOIN embeddings USING (id)"
 
 
-class Blobs(Sequence[bytes]):
+def blobs(store: Store, summary_ids: Any, select: str = _SUMMARY) -> Sequence[bytes]:
     """What a query gives for each of some summary ids, read when it is asked for."""
 
-    def __init__(self, store: Store, summary_ids: Any, select: str = _SUMMARY) -> None:
-        self._store, self._ids, self._select = store, summary_ids, select
-
-    def __len__(self) -> int:
-        return len(self._ids)
-
-    def __getitem__(self, row: Any) -> Any:
-        for (blob,) in self._store.sql(f"{self._select} WHERE id = ?", int(self._ids[row])):
+    def read(summary_id: int) -> bytes:
+        for (blob,) in store.sql(f"{select} WHERE id = ?", int(summary_id)):
             return blob
-        raise FindspotError(f"{self._store.folder} was pruned while it was being read: try again")
+        raise FindspotError(f"{store.folder} was pruned while it was being read: try again")
+
+    return Lazy(read, summary_ids)
 
 
 class Rows:
@@ -55,8 +52,8 @@ class Rows:
         self._store, self.table = store, table
         self.summary_ids, self.item_ids, self.content_ids = table[:3].astype(np.int64)
         self.windows, self.times_s = table[3:7].T.astype(np.int64), table[7]
-        self.summaries = Blobs(store, self.summary_ids)
-        self.embeddings = Blobs(store, self.summary_ids, _EMBEDDING)
+        self.summaries = blobs(store, self.summary_ids)
+        self.embeddings = blobs(store, self.summary_ids, _EMBEDDING)
 
     def __len__(self) -> int:
         return len(self.item_ids)

@@ -13,7 +13,6 @@ Version 1, little-endian, in order:
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,16 +74,3 @@ def decode(summary: bytes) -> Parts:
     """The parts that ``encode`` was given, up to rounding."""
     whole, low, step, levels, labels = unpack(summary)
     return Parts(levels * step + low, labels, whole)
-
-
-class Decoded(Sequence[Parts]):
-    """Summaries seen as parts, each read when it is asked for."""
-
-    def __init__(self, summaries: Sequence[bytes]) -> None:
-        self._summaries = summaries
-
-    def __len__(self) -> int:
-        return len(self._summaries)
-
-    def __getitem__(self, row: int) -> Parts:  # type: ignore[override]
-        return decode(self._summaries[int(row)])
