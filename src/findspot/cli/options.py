@@ -43,7 +43,7 @@ PoseOption = Annotated[
     ),
 ]
 
-Preset = Annotated[str, tuning("`accurate` trades speed for ImageNet features.", "default|accurate")]
+PresetName = Annotated[str, tuning("`accurate` trades speed for ImageNet features.", "default|accurate")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same model.")]
 Device = Annotated[str | None, typer.Option(help="A torch device; CUDA when present.")]
 Steps = Annotated[int | None, tuning("Optimiser steps.")]

@@ -49,7 +49,7 @@ def command(
     as_json: options.AsJson = False,
     frames: Annotated[int | None, options.tuning("Pictures for the backbone to look at.")] = None,
     steps: options.Steps = None,
-    preset: options.Preset = Settings.preset,
+    preset: options.PresetName = Settings.preset,
     colour_jitter: options.ColourJitter = Settings.colour_jitter,
 ) -> None:
     """Make a real-time detector from a few boxes, or from a discovered object, and unlabelled footage."""

@@ -26,7 +26,7 @@ def command(
         list[str] | None, typer.Option(metavar="NAME", help="This class is an area, such as a crowd.")
     ] = None,
     arch: Annotated[str, typer.Option(metavar="fast|paper", help="The network.")] = Settings.arch,
-    preset: options.Preset = Settings.preset,
+    preset: options.PresetName = Settings.preset,
     init: Annotated[str | None, typer.Option(metavar="MODEL", help="Fine-tune this model.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")] = False,
     seed: options.Seed = Settings.seed,

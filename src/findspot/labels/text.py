@@ -89,9 +89,8 @@ def read_rows(path: Path, limit: int = MAX_FILE_BYTES) -> list[Row]:
     if "#" in text:
         lines[1:] = [(number, line) for number, line in lines[1:] if not _is_comment(line)]
     delimiter = _delimiter([line for _, line in lines if _SEPARATOR.search(line)])
-    if (
-        delimiter == "\t"
-    ):  # A tab that starts a row ends an empty field, such as the heading of pandas' index.
+    if delimiter == "\t":
+        # A tab that starts a row ends an empty field, such as the heading of pandas' index.
         whole = textwrap.dedent(text).splitlines()
         lines = [(number, whole[number - 1]) for number, _ in lines]
     if '"' in text:

@@ -17,7 +17,7 @@ Window = tuple[int, int, int, int]
 """A part of a picture: x1, y1, x2, y2 in whole pixels."""
 
 
-class Span(NamedTuple):
+class Strip(NamedTuple):
     """A tile along one axis. Outside the part that it owns lies context, which its neighbours own."""
 
     start: int
@@ -26,7 +26,7 @@ class Span(NamedTuple):
     own_stop: int
 
 
-Cut = Callable[[int], list[Span]]
+Cut = Callable[[int], list[Strip]]
 
 
 def strided(step: int, *, margin: int = 0) -> Cut:
@@ -44,12 +44,12 @@ def even(longest: float, *, margin: int = 0) -> Cut:
 def overlapping(side: int, *, overlap: float) -> Cut:
     """Tiles of exactly ``side`` pixels that share at least ``overlap`` of it. They cannot be joined again."""
 
-    def cut(length: int) -> list[Span]:
+    def cut(length: int) -> list[Strip]:
         if length <= side:
             return _between([0, length], 0)
         steps = math.ceil((length - side) / (side * (1 - overlap)))
         starts = ((length - side) * n // steps for n in range(steps + 1))
-        return [Span(start, start + side, start, start + side) for start in starts]
+        return [Strip(start, start + side, start, start + side) for start in starts]
 
     return cut
 
@@ -85,11 +85,11 @@ def map_tiles(
         axis: The axis of the maps' rows; their columns follow it.
     """
 
-    def cells(span: Span) -> slice:
+    def cells(span: Strip) -> slice:
         first, last = ((edge - span.start) // stride for edge in (span.own_start, span.own_stop))
         return slice(first, last if span.own_stop < span.stop else None)
 
-    def tile(x: Span, y: Span) -> list[np.ndarray]:
+    def tile(x: Strip, y: Strip) -> list[np.ndarray]:
         maps = compute((x.start, y.start, x.stop, y.stop), (x.own_start, y.own_start, x.own_stop, y.own_stop))
         return [one[(*[slice(None)] * axis, cells(y), cells(x))] for one in maps]
 
@@ -99,5 +99,5 @@ def map_tiles(
     return joined([joined([tile(x, y) for x in cut(size_wh[0])], axis + 1) for y in cut(size_wh[1])], axis)
 
 
-def _between(edges: list[int], margin: int) -> list[Span]:
-    return [Span(max(a - margin, 0), min(b + margin, edges[-1]), a, b) for a, b in pairwise(edges)]
+def _between(edges: list[int], margin: int) -> list[Strip]:
+    return [Strip(max(a - margin, 0), min(b + margin, edges[-1]), a, b) for a, b in pairwise(edges)]

@@ -14,7 +14,7 @@ from findspot.boxes import Box
 from findspot.files import PathLike, claimed, remove_output
 from findspot.labels.coco_writer import write_coco
 from findspot.labels.dataset import Sample
-from findspot.reports.handover import Found, stem_of, write_pictures
+from findspot.reports.handover import HitsByLabel, stem_of, write_pictures
 from findspot.search.index import Index
 from findspot.search.results import DiscoveredObject, Hit, Region
 
@@ -42,7 +42,7 @@ def as_text(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(_FORMULA) else text
 
 
-def hits_csv(found: Found) -> bytes:
+def hits_csv(found: HitsByLabel) -> bytes:
     """One row for each hit."""
 
     def row(subject: str, hit: Hit) -> Sequence[object]:

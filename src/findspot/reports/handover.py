@@ -29,14 +29,14 @@ from findspot.search.results import Hit, Region
 logger = logging.getLogger(__name__)
 
 R = TypeVar("R", bound=Region)
-Found = Mapping[str, Sequence[Hit]]
+HitsByLabel = Mapping[str, Sequence[Hit]]
 """The hits of each search, by what it is called."""
 
 _QUALITY = 95
 _LONGEST_STEM = 60
 
 
-def hand_on(kind: str, folder: PathLike, index: Index, found: Found) -> dict[Path, list[Path]]:
+def hand_on(kind: str, folder: PathLike, index: Index, found: HitsByLabel) -> dict[Path, list[Path]]:
     """Write ``copies``, ``links``, ``crops`` or ``clips``. Of several searches, each gets a subfolder.
 
     Returns:
@@ -53,7 +53,7 @@ def hand_on(kind: str, folder: PathLike, index: Index, found: Found) -> dict[Pat
     return {place: write(place, hits) for place, hits in places.items()}
 
 
-def path_lines(found: Found) -> bytes:
+def path_lines(found: HitsByLabel) -> bytes:
     """Each file once. As bytes, so that any name reaches the next program as the file system spells it."""
     files = dict.fromkeys(hit.file for hits in found.values() for hit in hits)
     return b"".join(os.fsencode(file) + b"\n" for file in files)

@@ -41,7 +41,7 @@ from findspot.search.store.judgements import Judgement
 from findspot.search.subjects import Subject, Subjects, crop_of
 from findspot.search.timeline import ScreenTime, screen_times
 
-Pictures = PathLike | np.ndarray | Example | Sequence[Example]
+QueryImage = PathLike | np.ndarray | Example | Sequence[Example]
 
 DEFAULT_PATH = Path("findspot.index")
 DEFAULT_TOP = 20
@@ -145,7 +145,7 @@ class Index:
 
     def search(
         self,
-        image: Pictures | None = None,
+        image: QueryImage | None = None,
         *,
         box: Box | None = None,
         at_s: float | None = None,
@@ -182,7 +182,7 @@ class Index:
         return [self.search(**query, **options) for query in queries]
 
     def timeline(
-        self, image: Pictures | None = None, *, where: Filters | None = None, **query: Any
+        self, image: QueryImage | None = None, *, where: Filters | None = None, **query: Any
     ) -> list[ScreenTime]:
         """For how long and when each video shows the object of a query; most seconds first."""
         if where and where.kind == "photo":
@@ -206,7 +206,7 @@ class Index:
             progress(Step("Measuring screen time", len(found), len(queries)))
         return found
 
-    def query_crops(self, image: Pictures | None = None, **query: Any) -> Sequence[np.ndarray | None]:
+    def query_crops(self, image: QueryImage | None = None, **query: Any) -> Sequence[np.ndarray | None]:
         """What a query's hits are compared with, in the order that ``Evidence.example`` counts.
 
         Each is an RGB crop, read when it is asked for, or None if its original is out of reach.
@@ -281,7 +281,7 @@ class Index:
         """The object with that id or name."""
         return objects.one_object(self._store, object_id)
 
-    def key(self, image: Pictures | None = None, **query: Any) -> str:
+    def key(self, image: QueryImage | None = None, **query: Any) -> str:
         """The ``Hit.query`` that a query's hits would have. Nothing is searched."""
         return self._subjects.of(image, **query).key
 
@@ -290,7 +290,7 @@ class Index:
         return self._subjects.object_of(query)
 
     def save(
-        self, image: Pictures | None = None, *, name: str | None = None, **query: Any
+        self, image: QueryImage | None = None, *, name: str | None = None, **query: Any
     ) -> DiscoveredObject:
         """Keep a query as an object, with its example crops. If ``name`` is taken, the query joins that object."""
         return self.object(self._subjects.save(self.key(image, **query), name) or 0)

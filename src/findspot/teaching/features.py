@@ -9,7 +9,7 @@ from PIL import Image
 
 from findspot.backbones.backbone import Backbone
 from findspot.discovery.vectors import unit
-from findspot.media.tiling import Span, Window, even, map_tiles
+from findspot.media.tiling import Strip, Window, even, map_tiles
 
 VIEW_CELLS = 32
 """The longest side that the backbone is shown at once: attention costs the square of the cells."""
@@ -78,7 +78,7 @@ def dense_features(backbone: Backbone, image: np.ndarray, cell_px: float) -> Den
         pixels = np.asarray(resized.crop((x1, y1, x2, y2)))
         return [unit(backbone.features(pixels, max(pixels.shape[:2])).cells).astype(np.float16)]
 
-    def cut(cells: int) -> list[Span]:
+    def cut(cells: int) -> list[Strip]:
         longest = VIEW_CELLS if cells <= VIEW_CELLS else VIEW_CELLS - 4 * _OVERLAP_CELLS
         return even(longest, margin=_OVERLAP_CELLS)(cells)
 

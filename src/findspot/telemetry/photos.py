@@ -65,9 +65,7 @@ class _Metadata:
         with suppress(UnreadableFileError), open_image(file) as picture:
             self.size_wh, xmp = picture.size, picture.info.get("xmp") or ""
             self.xmp = xmp if isinstance(xmp, str) else xmp.decode(errors="replace")
-            exif = Image.Image.getexif(
-                picture
-            )  # PNG's own method would decode the picture to look behind it.
+            exif = Image.Image.getexif(picture)  # PNG's own method would decode the pixels.
             self.orientation, self.software = exif.get(Base.Orientation), exif.get(Base.Software)
             if picture.format == "TIFF" and self.orientation in range(5, 9):  # Pillow gives its upright size.
                 self.size_wh = picture.height, picture.width

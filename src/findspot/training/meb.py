@@ -139,9 +139,8 @@ class MEB:
 
     def _hook(self, name: str) -> Callable[[nn.Module, Any, Any], None]:
         def keep(layer: nn.Module, _: Any, output: Any) -> None:
-            if (
-                layer is not self._layers[name]
-            ):  # A copy of the model, such as a weight average, has the hook too.
+            # A copy of the model, such as a weight average, has the hook too.
+            if layer is not self._layers[name]:
                 return
             output = output[0] if isinstance(output, tuple | list) else output
             if not isinstance(output, Tensor):

@@ -68,7 +68,7 @@ class Exports:
             )
         return (hits_csv if kind == "csv" else handover.path_lines)(self._sure_hits(queries, where))
 
-    def _fill(self, folder: Path, kind: str, found: handover.Found) -> tuple[int, int]:
+    def _fill(self, folder: Path, kind: str, found: handover.HitsByLabel) -> tuple[int, int]:
         """How many files there should be, and how many were written."""
         hits = [(label, hit) for label, own in found.items() for hit in own]
         if kind == "dataset":
@@ -84,7 +84,7 @@ class Exports:
             )
         return wanted, sum(map(len, handover.hand_on(kind, folder, self._index, found).values()))
 
-    def _sure_hits(self, queries: Queries, where: Filters) -> handover.Found:
+    def _sure_hits(self, queries: Queries, where: Filters) -> handover.HitsByLabel:
         found = {
             label: self._index.search(**query, where=where, top=None) for label, query in queries.items()
         }

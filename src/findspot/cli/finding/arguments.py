@@ -28,7 +28,7 @@ Images = Annotated[
 ]
 BoxText = Annotated[str | None, _option("Queries", "box", "x1,y1,x2,y2", "Where the object is in IMAGE.")]
 At = Annotated[float | None, _option("Queries", "at", "SECONDS", "The moment, if IMAGE is a video.")]
-Examples = Annotated[
+Views = Annotated[
     list[str] | None,
     _option(
         "Queries",

@@ -25,7 +25,7 @@ def command(
     images: given.Images = None,
     box: given.BoxText = None,
     at: given.At = None,
-    example: given.Examples = None,
+    example: given.Views = None,
     objects: given.Objects = None,
     text: given.Texts = None,
     kept: Annotated[

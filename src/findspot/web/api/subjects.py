@@ -17,9 +17,8 @@ def query_of(services: Services, body: SubjectBody) -> dict[str, Any]:
     @cache  # Ten boxes in one picture decode it once.
     def image(media_id: str, time_s: float | None) -> Any:
         media = services.media(media_id)
-        item_id = media.item_at(
-            time_s
-        )  # By its id, the index can do without an original that is out of reach.
+        # By its id, the index can do without an original that is out of reach.
+        item_id = media.item_at(time_s)
         return services.pictures.pixels(media, time_s) if item_id is None else item_id
 
     examples = [Example(image(one.media, one.time_s), one.box) for one in body.examples]
