@@ -61,7 +61,7 @@ def meb_loss(features: Tensor, *, a: float = 0.0, channel_dim: int | None = None
 
 def paper_schedule(epoch: float) -> float:
     """The paper's factor on lambda: a hundredth for the first 20 of its 100 epochs, then all of it."""
-    return 0.01 + 0.99 * (epoch >= 20)  # No branch, so that it takes a tensor inside a CUDA graph too.
+    return 1.0 if epoch >= 20 else 0.01
 
 
 class MEB:
