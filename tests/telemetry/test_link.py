@@ -1,3 +1,4 @@
+import errno
 import math
 import os
 import socket
@@ -84,6 +85,17 @@ def test_a_listening_port():
         socket.socket(type=socket.SOCK_DGRAM) as sender,
     ):
         assert located(link, lambda data: sender.sendto(data, place), position(0)) == 48
+
+
+def test_a_connected_port_is_written_to_without_an_address(monkeypatch):
+    class AsOnMacos(socket.socket):
+        def sendto(self, *_):
+            raise OSError(errno.EISCONN, "Socket is already connected")
+
+    with Autopilot() as autopilot:
+        monkeypatch.setattr(socket, "socket", AsOnMacos)
+        with MavlinkLink(autopilot.address):
+            assert autopilot.receive()[0] == "HEARTBEAT"
 
 
 def test_tcp_reconnects(capsys):

@@ -38,7 +38,7 @@ class _Udp:
     def __init__(self, place: tuple[str, int], listening: bool) -> None:
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.settimeout(WAIT_S)
-        self._peer = None if listening else place
+        self._listening, self._peer = listening, None
         try:
             self._socket.bind(place) if listening else self._socket.connect(place)
         except OSError:
@@ -53,8 +53,10 @@ class _Udp:
         return b""
 
     def write(self, data: bytes) -> None:
-        if self._peer:
-            with suppress(ConnectionError):
+        with suppress(ConnectionError):
+            if not self._listening:
+                self._socket.send(data)  # macOS refuses an address on a connected socket.
+            elif self._peer:
                 self._socket.sendto(data, self._peer)
 
     def close(self) -> None:
