@@ -1,14 +1,18 @@
 """Disk, discovery time, memory and ranking time as an index grows, and the time that 100 more photos take.
 
-    python -m benchmarks.index_scale [--index PATH] [--sizes 1000 10000 100000]
+    python -m benchmarks.index_scale [--work FOLDER] [--sizes 1000 10000 100000] [--discovered N]
 
-The summaries and embeddings are SYNTHESISED from those of 1,500 real photos. Each further copy of the collection has
+The summaries and embeddings are SYNTHESISED from those of the first 200 photos of ``logos``. Each further copy has
 half of its channels shuffled about their means, so it holds as many recurring objects as the real one, related to the
-real ones but not the same. Their files exist, but are empty. The 100 further photos are real ones from ``logos``.
+real ones but not the same. Their files exist, but are empty. The 100 further photos are the next ones of ``logos``.
+
+With ``--discovered N``, only N rows go through discovery, and the cache is ASSEMBLED from copies of theirs. It has the
+real sizes, which is all that the times of ranking and of an update depend on.
 """
 
 import argparse
 import hashlib
+import json
 import multiprocessing
 import shutil
 import statistics
@@ -21,20 +25,23 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import DATA, peak_memory_bytes
-from benchmarks.index_commands import PHOTOS, queries
 from findspot import Index
+from findspot.media.folders import media_files
 from findspot.media.images import load_image
 from findspot.progress import silent
-from findspot.search.ingest.embedder import Embedder
 from findspot.search.ingest.jobs import stamp_of
-from findspot.search.store import contents
+from findspot.search.ranking.caches import Caches, from_arrays, to_arrays
+from findspot.search.ranking.growth import carried_over
+from findspot.search.ranking.inverted import InvertedLists
+from findspot.search.store import contents, publishing
 from findspot.search.store.database import Store
 from findspot.search.store.files import Root
-from findspot.search.store.publishing import load, publish
 from findspot.search.store.rows import read_rows
 from findspot.search.store.summary import decode, encode
+from findspot.search.verification.encoder import Encoder
 
-ADDED_PHOTOS = 100
+LOGOS = DATA / "logos"
+REAL_PHOTOS, ADDED_PHOTOS, QUERIES = 200, 100, 10
 EXTENT = contents.Extent((448, 336), (0, 0, 448, 336))
 
 
@@ -70,23 +77,69 @@ def fill(store, root, folder, blobs, numbers):
             contents.advance(store, sha256, contents.Completeness.WHOLE)
 
 
-def discover(path):
-    """Seconds to build and publish the caches, and this process's peak memory in bytes."""
-    started = time.perf_counter()
-    publish(Store(path), silent)
-    return time.perf_counter() - started, peak_memory_bytes()
+def assembled(caches, count):
+    """Caches for ``count`` rows, from copies of those of a few. No copy's vectors resemble another's."""
+    rng = np.random.default_rng(0)
+    size, objects = len(caches.scenes), len(caches.grouping.scores)
+    copies = range(count // size)
+
+    def repeated(array, step=0):
+        return np.concatenate([array + array.dtype.type(copy * step) for copy in copies])
+
+    def shuffled(vectors):
+        return np.vstack([vectors, *(vectors[:, rng.permutation(vectors.shape[1])] for _ in copies[1:])])
+
+    def lists(own):
+        return InvertedLists.of(shuffled(own.codes), repeated(own.rows, size))
+
+    grouping, codes = caches.grouping, caches.codes
+    plain = {
+        name: repeated(getattr(caches, name)) for name in ("part_saliency", "part_scales", "region_boxes")
+    }
+    numbers = np.where(repeated(grouping.objects) < 0, -1, repeated(grouping.objects, objects))
+    return Caches(
+        caches.whitening,
+        repeated(caches.scenes, size),
+        descriptors=shuffled(caches.descriptors),
+        lists=lists(caches.lists),
+        region_rows=repeated(caches.region_rows, size),
+        grouping=type(grouping)(numbers, repeated(grouping.likeness), repeated(grouping.scores)),
+        codes=type(codes)(shuffled(codes.wholes), shuffled(codes.telling_wholes), lists(codes.lists)),
+        **plain,
+    )
+
+
+def discover(path, discovered):
+    """Processor seconds to build and publish the caches, and this process's peak memory in bytes."""
+    if discovered:
+        build = publishing.build_arrays
+
+        def in_part(rows, *rest):
+            as_filled = np.argsort(rows.summary_ids)
+            few = from_arrays(Caches, build(rows.subset(as_filled[:discovered]), *rest))
+            return to_arrays(carried_over(assembled(few, len(rows)), np.argsort(as_filled)))
+
+        publishing.build_arrays = in_part
+    started = time.process_time()
+    publishing.publish(Store(path), silent)
+    return time.process_time() - started, peak_memory_bytes()
 
 
 def add_photos(path, folder, photos):
-    """Seconds that an update spends embedding new photos, and on everything else."""
+    """Processor seconds that an update spends embedding new photos, and seconds on the clock for everything else."""
     for photo in photos:
         shutil.copy(photo, folder)
-    embedding = []
+    marks = []
+
+    def progress(step):
+        if step.stage == "Embedding":
+            marks.append((time.process_time(), time.perf_counter()))
+
     started = time.perf_counter()
-    Index.open(path).update(
-        folder, progress=lambda step: step.stage == "Embedding" and embedding.append(time.perf_counter())
-    )
-    return embedding[-1] - embedding[0], time.perf_counter() - started - (embedding[-1] - embedding[0])
+    with Index.open(path) as index:
+        index.update(folder, progress=progress)
+        processor_s, clock_s = np.subtract(marks[-1], marks[0])
+        return processor_s, time.perf_counter() - started - clock_s
 
 
 def in_fresh_process(function, *arguments):
@@ -95,7 +148,7 @@ def in_fresh_process(function, *arguments):
 
 
 def ranking_s(store, examples):
-    ranker, times = load(store).ranker, []
+    ranker, times = publishing.load(store).ranker, []
     for example in examples:
         started = time.perf_counter()
         ranker.rank([example])
@@ -103,37 +156,57 @@ def ranking_s(store, examples):
     return statistics.median(times)
 
 
+def real_index(work, photos):
+    for photo in photos:
+        (work / "real").mkdir(parents=True, exist_ok=True)
+        shutil.copy2(photo, work / "real")
+    return Store(Index.build(work / "real", work / "real.index").path)
+
+
+def synthetic_index(real, work, size):
+    """An index of ``size`` rows that is not yet published, and its folder of photos."""
+    folder, store = (work / "photos").resolve(), Store(work / "large.index", create=True)
+    store.save_settings(real.settings())
+    rows = read_rows(real, published=True)[0]
+    blobs = zip(synthesised(rows.summaries), synthesised(rows.embeddings), strict=True)
+    fill(store, Root.add(store, folder), folder, blobs, range(size))
+    return store, folder
+
+
+def examples_for(settings):
+    encoder, queries = Encoder(settings), json.loads((LOGOS / "truth.json").read_bytes())["queries"]
+    return [
+        encoder.query(load_image(LOGOS / one["image"]), one["box"], True) for one in queries[::5][:QUERIES]
+    ]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument(
-        "--index", type=Path, help="where to keep the real photos' index, which is slow to build"
+        "--work", type=Path, help="where to keep the real photos' index, which is slow to build"
     )
     parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000, 100_000])
-    options = parser.parse_args()
-    further = sorted((DATA / "logos" / "images").iterdir())[::6][:ADDED_PHOTOS]
+    parser.add_argument("--discovered", type=int, metavar="N", help="a divisor of every size")
+    options, photos = parser.parse_args(), media_files(LOGOS / "images")
     print(
-        "| Images | KB on disk per image | Discovery, s | Share of embedding | Peak memory, GB | Ranking, ms "
-        f"| {ADDED_PHOTOS} more, s beyond embedding |\n|---|---|---|---|---|---|---|"
+        "| Images | KB on disk per image | Discovery, core-seconds | Share of embedding | Peak memory, GB "
+        f"| Ranking, ms | {ADDED_PHOTOS} more, s beyond embedding |\n|---|---|---|---|---|---|---|"
     )
-    with tempfile.TemporaryDirectory() as work:
-        real = Store(Index.build(PHOTOS, options.index or Path(work, "real")).path)
-        rows, embedder = read_rows(real, published=True)[0], Embedder(real.settings())
-        examples = [embedder.query(load_image(query.image), query.box) for query in queries()]
+    with tempfile.TemporaryDirectory() as temporary:
+        real = real_index(options.work or Path(temporary), photos[:REAL_PHOTOS])
+        examples, further = examples_for(real.settings()), photos[REAL_PHOTOS:][:ADDED_PHOTOS]
         for size in options.sizes:
-            folder, store = Path(work, "photos").resolve(), Store(Path(work, "large"), create=True)
-            store.save_settings(real.settings())
-            blobs = zip(synthesised(rows.summaries), synthesised(rows.embeddings), strict=True)
-            fill(store, Root.add(store, folder), folder, blobs, range(size))
-            seconds, peak = in_fresh_process(discover, store.folder)
+            store, folder = synthetic_index(real, Path(temporary), size)
+            seconds, peak = in_fresh_process(discover, store.folder, options.discovered)
             disk, rank_s = (
                 sum(file.stat().st_size for file in store.folder.iterdir()),
                 ranking_s(store, examples),
             )
             embedding_s, rest_s = in_fresh_process(add_photos, store.folder, folder, further)
+            share = seconds / (size * embedding_s / ADDED_PHOTOS)
+            discovery = "| |" if options.discovered else f"{seconds:.1f} | {share:.0%} | {peak / 1e9:.2f}"
             print(
-                f"| {size:,} | {disk / size / 1000:.1f} | {seconds:.1f} "
-                f"| {seconds / (size * embedding_s / ADDED_PHOTOS):.0%} | {peak / 1e9:.2f} | {1000 * rank_s:.0f} "
-                f"| {rest_s:.1f} |",
+                f"| {size:,} | {disk / size / 1000:.1f} | {discovery} | {1000 * rank_s:.0f} | {rest_s:.1f} |",
                 flush=True,
             )
             store.close()

@@ -61,7 +61,7 @@ def grow_arrays(
 def _grown(
     stored: Caches, origins: np.ndarray, pictures: Sequence[Parts], discover: Callable[[np.ndarray], Caches]
 ) -> Caches:
-    caches, new = _carried_over(stored, origins), np.flatnonzero(origins < 0)
+    caches, new = carried_over(stored, origins), np.flatnonzero(origins < 0)
     if not len(new):
         return caches
     nearest = _nearest_stored(caches, pictures, new)
@@ -90,7 +90,7 @@ def _grown(
     )
 
 
-def _carried_over(stored: Caches, origins: np.ndarray) -> Caches:
+def carried_over(stored: Caches, origins: np.ndarray) -> Caches:
     """``stored`` by the new rows, without the pictures that have left. A new picture's entries mean nothing."""
     places = np.full(len(stored.scenes), -1, np.int32)
     places[origins[origins >= 0]] = np.flatnonzero(origins >= 0)
