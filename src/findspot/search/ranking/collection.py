@@ -11,7 +11,7 @@ import numpy as np
 from findspot.boxes import Box, areas, intersections
 from findspot.progress import Progress
 from findspot.search.settings import POSTER_METHODS, IndexSettings
-from findspot.search.store.identity import SIGHTING_S, Group, without_repeats
+from findspot.search.store.identity import SIGHTING_S, Group, Occurrence, without_repeats
 from findspot.search.store.rows import Rows
 
 if TYPE_CHECKING:
@@ -64,10 +64,23 @@ class Collection:
 
     def to_pixels(self, row: int, fractions: np.ndarray | Box) -> Box:
         """A box in fractions of a row's window, in pixels of its item."""
-        window = self.windows[row]
-        pixels = np.clip(fractions, 0, 1).reshape(2, 2) * (window[2:] - window[:2]) + window[:2]
-        x1, y1, x2, y2 = pixels.astype(float).round(1).ravel().tolist()
-        return x1, y1, x2, y2
+        return self._in_pixels(np.array([row]), np.array([fractions]))[0]
+
+    def occurrences(self, rows: np.ndarray, fractions: np.ndarray, strengths: np.ndarray) -> list[Occurrence]:
+        """The same for a box in each of ``rows``, with its item and its strength."""
+        return list(
+            zip(
+                self.item_ids[rows].tolist(),
+                self._in_pixels(rows, fractions),
+                strengths.tolist(),
+                strict=True,
+            )
+        )
+
+    def _in_pixels(self, rows: np.ndarray, fractions: np.ndarray) -> list[Box]:
+        corners = self.windows[rows].reshape(-1, 2, 2)
+        pixels = fractions.clip(0, 1).reshape(-1, 2, 2) * np.diff(corners, axis=1) + corners[:, :1]
+        return list(map(tuple, pixels.astype(float).round(1).reshape(-1, 4).tolist()))
 
     def locate(self, item_id: int, box: Box) -> tuple[int, Box] | None:
         """The row that shows a box of an item in most detail, and the box in fractions of its window."""
@@ -84,13 +97,7 @@ class Collection:
     def groups(self) -> list[Group]:
         """The objects that recur, strongest first, in the items' own pixels."""
         return without_repeats(
-            Group(
-                float(found.score),
-                [
-                    (int(self.item_ids[row]), self.to_pixels(row, box), float(strength))
-                    for row, box, strength in zip(found.rows, found.boxes, found.strengths, strict=True)
-                ],
-            )
+            Group(float(found.score), self.occurrences(found.rows, found.boxes, found.strengths))
             for found in (self.ranker.objects() if len(self) else ())
         )
 

@@ -79,17 +79,9 @@ def passing_groups(rows: Rows, collection: Collection, arrays: Mapping[str, np.n
         if (passes := _passes(rows, np.unique(places[members]))) > 1:
             likeness = vectors[members] @ unit(vectors[members].mean(axis=0))
             support = (passes - 1) * float(likeness.mean()) ** 2
-            occurrences = [
-                (
-                    int(rows.item_ids[places[one]]),
-                    collection.to_pixels(places[one], boxes[one]),
-                    float(typical),
-                )
-                for typical, one in sorted(zip(likeness, members, strict=True), reverse=True)
-            ]
-            groups.append(
-                Group(support / (support + 4), occurrences)
-            )  # The scale of the other objects' scores.
+            best = np.lexsort((members, likeness))[::-1]
+            occurrences = collection.occurrences(places[members[best]], boxes[members[best]], likeness[best])
+            groups.append(Group(support / (support + 4), occurrences))  # The scale of other objects' scores.
     return groups
 
 

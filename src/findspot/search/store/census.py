@@ -11,7 +11,7 @@ from findspot.search.store.files import all_roots
 from findspot.search.store.migration import FORMAT_VERSION
 from findspot.search.store.presence import is_present
 from findspot.search.store.publishing import is_finished
-from findspot.search.store.rows import JOINED, LIVE
+from findspot.search.store.rows import EMBEDDED, JOINED, LIVE
 
 _FILES = "SELECT count(*) - ifnull(sum(gone), 0), ifnull(sum(gone), 0) FROM files WHERE root_id = ?"
 
@@ -59,7 +59,7 @@ def census(store: Store, objects: int) -> IndexInfo:
             frames=frames,
             video_s=round(video_s, 3),
             tiles=store.value(live) - photos - frames,
-            without_words=store.value(f"{live} AND summaries.id NOT IN (SELECT id FROM embeddings)"),
+            without_words=store.value(f"{live} AND NOT {EMBEDDED}"),
             dated=dated,
             placed=placed,
             captured=first and (first, last),

@@ -10,14 +10,12 @@ from typing import NamedTuple
 
 from findspot.media.tiling import Window
 from findspot.search.store.database import Store, from_blob
-from findspot.search.store.rows import JOINED
+from findspot.search.store.rows import EMBEDDED, JOINED
 
 Holder = tuple[Path, str]
 """A file, and the stamp that it had when its content was recorded."""
 CaptureRow = tuple[int, str | None, float | None, float | None]
 """An item's id, ISO time, longitude and latitude."""
-
-_UNEMBEDDED = "summaries.id NOT IN (SELECT id FROM embeddings)"
 
 
 class Completeness(IntEnum):
@@ -62,7 +60,7 @@ def summarised_extents(store: Store, sha256: bytes, *, unembedded: bool = False)
     """The extents of a content that have a summary; with ``unembedded``, only those that have no embedding."""
     found = store.sql(
         f"SELECT width, height, x1, y1, x2, y2, time_s, end_s FROM {JOINED} "
-        f"WHERE sha256 = ? AND (NOT ? OR {_UNEMBEDDED})",
+        f"WHERE sha256 = ? AND (NOT ? OR summaries.id NOT IN (SELECT id FROM embeddings))",
         *(sha256, unembedded),
     )
     return frozenset(Extent(row[:2], row[2:6], *row[6:]) for row in found)
@@ -90,7 +88,7 @@ def add_embedding(store: Store, sha256: bytes, extent: Extent, embedding: bytes)
 def lacking_embeddings(store: Store) -> dict[bytes, list[Holder]]:
     """By hash, the files of each content that has a summary without an embedding."""
     return _holders(
-        store, f"SELECT content_id FROM summaries JOIN items ON items.id = item_id WHERE {_UNEMBEDDED}"
+        store, f"SELECT content_id FROM summaries JOIN items ON items.id = item_id WHERE NOT {EMBEDDED}"
     )
 
 

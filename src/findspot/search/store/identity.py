@@ -31,6 +31,8 @@ class Group(NamedTuple):
 
 def same_place(a: Box, b: Box) -> bool:
     """Whether most of the smaller box lies in the other."""
+    if a == b:  # As nearly all are when an index has grown.
+        return True
     pair = np.array([a, b])
     return bool(intersections(pair[:1], pair[1:])[0, 0] > _SAME_PLACE * areas(pair).min())
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 import math
+import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -48,13 +49,22 @@ def publish(store: Store, progress: Progress) -> None:
         with store.transaction() as db:
             for table in ("members", "verdicts", "examples"):
                 db.executemany(f"UPDATE OR IGNORE {table} SET item_id = ?2 WHERE item_id = ?1", successors)
-            db.execute("DELETE FROM published")
-            db.executemany("INSERT INTO published VALUES (?, ?)", enumerate(rows.summary_ids.tolist()))
+            _publish_rows(db, rows)
             store.set_meta("published", name)
             store.set_meta("published_method", settings.method)
             store.set_meta("published_cache", cache.name)
             keep_objects(db, groups)
     _delete([path for path in store.folder.glob("cache-*.arrays") if path != cache])
+
+
+def _publish_rows(db: sqlite3.Connection, rows: Rows) -> None:
+    """Only the changes are written: each new entry costs a page read, for its foreign key."""
+    old, new = (
+        {one for (one,) in db.execute("SELECT summary_id FROM published")},
+        set(rows.summary_ids.tolist()),
+    )
+    db.executemany("DELETE FROM published WHERE summary_id = ?", zip(old - new))
+    db.executemany("INSERT INTO published (summary_id) VALUES (?)", zip(sorted(new - old)))
 
 
 def is_finished(store: Store) -> bool:

@@ -14,9 +14,9 @@ from findspot.search.store.database import Store
 
 JOINED = "summaries JOIN items ON items.id = item_id JOIN contents ON contents.id = content_id"
 LIVE = "content_id IN (SELECT content_id FROM files WHERE NOT gone)"
-_COLUMNS = (
-    "summaries.id, item_id, content_id, x1, y1, x2, y2, time_s, summaries.id IN (SELECT id FROM embeddings)"
-)
+EMBEDDED = "summaries.id IN (SELECT +id FROM embeddings)"
+"""The plus makes SQLite list the ids from their small index, and not read a page of the table for each."""
+_COLUMNS = f"summaries.id, item_id, content_id, x1, y1, x2, y2, time_s, {EMBEDDED}"
 # By content, so that the same pictures give the same arrays whatever their names and history.
 _ORDER = "sha256, time_s, x2 - x1 DESC, y2 - y1 DESC, y1, x1"
 _SUMMARY = "SELECT summary FROM summaries"
@@ -73,10 +73,8 @@ class Rows:
 
 def read_rows(store: Store, *, published: bool) -> tuple[Rows, str]:
     """The published rows, or those of the files now on record; and a hash that differs whenever they do."""
-    which = "JOIN published ON summary_id = summaries.id ORDER BY row"
-    found = store.sql(
-        f"SELECT {_COLUMNS}, sha256 FROM {JOINED} {which if published else f'WHERE {LIVE} ORDER BY {_ORDER}'}"
-    )
+    which = "summaries.id IN (SELECT summary_id FROM published)" if published else LIVE
+    found = store.sql(f"SELECT {_COLUMNS}, sha256 FROM {JOINED} WHERE {which} ORDER BY {_ORDER}")
     table = np.array([row[:-1] for row in found], "<f8").reshape(-1, 9).T.copy()
     digest = hashlib.sha256(table.tobytes() + b"".join(row[-1] for row in found))
     return Rows(store, table), digest.hexdigest()

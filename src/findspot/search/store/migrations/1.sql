@@ -43,7 +43,7 @@ CREATE TABLE files (
 ) WITHOUT ROWID;
 CREATE INDEX files_by_content ON files (content_id, gone);
 
--- What searches see: the summaries of the last finished run, in the order of the cache's rows.
+-- What searches see: the summaries of the last finished run.
 CREATE TABLE published (
     row INTEGER PRIMARY KEY,
     summary_id INTEGER NOT NULL UNIQUE REFERENCES summaries

@@ -5,6 +5,7 @@ CREATE TABLE embeddings (
     id INTEGER PRIMARY KEY REFERENCES summaries ON DELETE CASCADE,
     embedding BLOB NOT NULL
 );
+CREATE INDEX embeddings_by_id ON embeddings (id);
 
 -- When and where an item was taken. It has a row once its file has been asked.
 CREATE TABLE captures (
