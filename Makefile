@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint docs floors floors-all
+.PHONY: install demo test firefox lint docs floors floors-all
 
 install: .venv/installed-all
 
@@ -11,6 +11,10 @@ demo: install
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+# The page's tests in the installed Firefox. ARGS="-m firefox" picks those that CI runs.
+firefox: .venv/installed-dev
+	FINDSPOT_BROWSER=firefox $(BIN)/pytest tests/web/test_page*.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

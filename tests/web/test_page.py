@@ -89,6 +89,7 @@ def test_from_an_index_to_a_downloaded_model(visit, site, collection, start, tmp
     expect(page.locator(".pill:visible, .lesson:visible")).to_have_count(0)
 
 
+@pytest.mark.firefox
 def test_a_dropped_picture_a_drawn_box_and_the_back_button(visit, collection):
     page = visit("/search")
     expect(page.get_by_text("Search by example")).to_be_visible()

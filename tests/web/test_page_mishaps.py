@@ -117,6 +117,7 @@ def test_quick_verdicts_in_the_viewer_each_reach_their_own_hit(visit, index):
     assert [verdict.accepted for verdict in index.verdicts(f"object:{found.id}")] == [False, False]
 
 
+@pytest.mark.firefox
 def test_a_name_that_was_not_saved_says_so_and_enter_tries_again(visit, index):
     found = index.discover()[0]
     page = visit(f"/objects/{found.id}")

@@ -142,6 +142,7 @@ def test_an_object_whose_appearances_are_all_rejected_stays_and_can_be_restored(
     assert len(index.object("kite").members) == 1
 
 
+@pytest.mark.firefox
 def test_correcting_splitting_merging_and_deleting_with_another_tab_open(visit, index):
     found = next(one for one in index.discover() if one.members[0].path.startswith("thing0"))
     index.name(found.id, "ball")

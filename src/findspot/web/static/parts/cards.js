@@ -96,8 +96,8 @@ export function card(region, link, { saliency, badge, extras } = {}) {
 
 /** The box to tick on a card. `onChange(isTicked)`. */
 export function tickBox(checked, onChange) {
-  const onchange = ({ target }) => onChange(target.checked);
-  return h("input.select", { type: "checkbox", "aria-label": "Select", "data-key": "x", tabindex: -1, checked, onchange });
+  const attributes = { type: "checkbox", "aria-label": "Select", "data-key": "x", tabindex: -1, checked };
+  return h("input.select", { ...attributes, onchange: ({ target }) => onChange(target.checked) });
 }
 
 /** Cards that are one stop for Tab, with the arrow keys moving among them. */

@@ -27,6 +27,8 @@ const LAYOUTS = [
 
 const identity = ({ item_id, path, box, start_s, end_s }) => JSON.stringify([item_id, path, box, start_s, end_s]);
 
+const likeliestFirst = (a, b) => b.evidence?.probability - a.evidence?.probability || b.score - a.score;
+
 function summary(hits, isCut) {
   const [yes, unsure] = ["yes", "unsure"].map((verdict) => hits.filter((hit) => hit.verdict === verdict).length);
   const sure = yes ? count(yes, "sure hit") : "No sure hit";
@@ -110,9 +112,9 @@ export function hitList(signal, onObject = () => {}) {
       verdicts.add(screenTime.spans);
     }
     const { videos, spans } = screenTime;
-    const unsure = spans.filter((hit) => hit.verdict === "unsure");
+    const unsure = spans.filter((hit) => hit.verdict === "unsure").sort(likeliestFirst);
     const cards = unsure.map((hit) => card(hit, linkTo(hit), { extras: verdicts.buttons(hit, true) }));
-    const advice = "These do not count yet. Accept the right ones, then press Refine.";
+    const advice = "Likeliest first. They do not count until you accept them and press Refine.";
     const review = () => h(".review", heading(h("h2", count(cards.length, "unsure span")), advice), grid(cards));
     fill(body, videos.length ? timeline(videos, linkTo) : noVideos(), cards.length > 0 && review());
     closeUp.sync(regions(), route().params);

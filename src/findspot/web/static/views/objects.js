@@ -24,12 +24,15 @@ const placeIn = (params) => ({
 
 const picked = () => route().params.getAll("pick").map(Number);
 
+const screenTime = (values) => button("Screen time", { icon: "play", kind: "quiet", href: href("/timelines", values) });
+
 /** What can be done with the selected objects together. */
 function actionsOn(objects) {
   const clear = () => document.querySelectorAll(".select:checked").forEach((box) => (box.checked = false));
   return [
     h("strong", `${objects.length} selected`),
     button("Clear", { kind: "quiet", onclick: () => (clear(), go(changed({ pick: null }), { replace: true })) }),
+    screenTime({ pick: objects }),
     exportButton(() => ({ objects })),
     teachButton(() => ({ objects })),
   ];
@@ -52,12 +55,12 @@ export default async function objects({ params, signal }) {
   const { edits } = server;
   await pages.update(params);
   const note = `What recurs in ${count(server.items, "picture")}, strongest first, then what you saved.`;
-  const [screenTime, selection] = [button("Screen time", { icon: "play", kind: "quiet", href: "#" }), h(".row.selection")];
-  const node = h("div", heading("Objects", note, list.filter, screenTime, kinds.node), selection, list.node);
+  const [ofAll, selection] = [h("span"), h(".row.selection")];
+  const node = h("div", heading("Objects", note, list.filter, ofAll, kinds.node), selection, list.node);
 
   function update(now) {
     const pick = picked();
-    screenTime.href = href("/timelines", { kept: now.get("kept"), pick });
+    fill(ofAll, !pick.length && screenTime({ kept: now.get("kept") }));
     fill(selection, pick.length > 0 && actionsOn(pick));
     kinds.show(now.get("kept"));
     pages.update(now);

@@ -21,7 +21,7 @@ export default async function timelines({ params, signal }) {
   const { objects, more } = picked.length
     ? { objects: await Promise.all(picked.map(one)), more: false }
     : await get("/objects", { offset: (page - 1) * PAGE, limit: PAGE, kept }, signal);
-  const address = (object, open) => href("/search", { object: object.id, view: "timeline", ...filtersIn(params), open });
+  const address = ({ id }, open) => href("/search", { object: id, view: "timeline", ...filtersIn(params), open });
   const places = objects.map(() => h("div", h("p.soft", "Waiting…")));
 
   function section(object, place) {
