@@ -8,8 +8,9 @@ FRAME = Item(1, "/footage", "a.mp4", (64, 48), 0, 0, 1)
 SPANS = st.lists(st.tuples(st.integers(0, 30), st.integers(1, 10), st.sampled_from(["yes", "unsure", "no"])))
 
 
-@given(SPANS)
-def test_screen_time_equals_a_count_of_seconds(spans):
+@given(SPANS, st.sets(st.integers(0, 40), max_size=20))
+def test_screen_time_equals_a_count_of_the_seconds_that_pass_the_filters(spans, filtered_out):
+    passing = set(range(41)) - filtered_out
     hits = [
         Hit(
             1,
@@ -28,16 +29,18 @@ def test_screen_time_equals_a_count_of_seconds(spans):
         )
         for start, length, verdict in spans
     ]
-    (row,) = screen_times([(FRAME, 40)], hits)
+    (row,) = screen_times([(FRAME, [(second, second + 1) for second in passing])], hits)
     yes, unsure = (
         {
             second
             for start, length, verdict in spans
             if verdict == wanted
             for second in range(start, start + length)
+            if second in passing
         }
         for wanted in ("yes", "unsure")
     )
     for found, expected in ((row.spans, yes), (row.unsure_spans, unsure - yes)):
         assert [second for start, end in found for second in range(start, end)] == sorted(expected)
-    assert (row.seconds, row.unsure_seconds, row.share) == (len(yes), len(unsure - yes), len(yes) / 40)
+    share = round(len(yes) / len(passing), 4)
+    assert (row.seconds, row.unsure_seconds, row.share) == (len(yes), len(unsure - yes), share)

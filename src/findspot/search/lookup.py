@@ -67,7 +67,7 @@ def hit_in(index: Index, query: Mapping[str, Any], file: PathLike, at_s: float |
         return member
     if found and "object_id" in query and (member := region_in(found.members, file, at_s)):
         return member
-    hits = index.search(**query, top=_MOST_HITS, where=Filters([file]))
+    hits = index.search(**query, top=_MOST_HITS, where=Filters([file]), verify=at_s is None)
     likely = [hit for hit in hits if hit.verdict != "no"]
     if hit := region_in(likely, file, at_s) or region_in(hits, file, at_s):
         return hit

@@ -51,7 +51,7 @@ class ScreenTime:
     @property
     def share(self) -> float:
         """``seconds`` as a share of ``duration_s``."""
-        return round(min(self.seconds / self.duration_s, 1), 4) if self.duration_s else 0.0
+        return round(self.seconds / self.duration_s, 4) if self.duration_s else 0.0
 
     def record(self) -> dict[str, Any]:
         """The row as plain values, ready for JSON."""
@@ -69,17 +69,21 @@ class ScreenTime:
         return {name: getattr(self, name) for name in names}
 
 
-def screen_times(videos: Iterable[tuple[Item, float]], hits: Iterable[Hit]) -> list[ScreenTime]:
-    """A row for each video, given as one of its frames and its length; most seconds first."""
+def screen_times(videos: Iterable[tuple[Item, Iterable[Span]]], hits: Iterable[Hit]) -> list[ScreenTime]:
+    """A row for each video, given as one of its frames and the spans to measure; most seconds first."""
     by_file: dict[Path, list[Hit]] = defaultdict(list)
     for hit in hits:
         for file in (hit.file, *hit.copies):
             by_file[file].append(hit)
     rows = []
-    for frame, duration_s in videos:
-        own = tuple(sorted(by_file[frame.file], key=_span))
-        sure, maybe = (joined(_span(hit) for hit in own if hit.verdict == one) for one in ("yes", "unsure"))
-        video = frame.root, frame.path, frame.item_id, round(duration_s, 3)
+    for frame, spans in videos:
+        own, measured = tuple(sorted(by_file[frame.file], key=_span)), joined(spans)
+        # A hit lasts while the object is in view, which may be past a date or a place that was asked for.
+        sure, maybe = (
+            without(measured, without(measured, joined(_span(hit) for hit in own if hit.verdict == verdict)))
+            for verdict in ("yes", "unsure")
+        )
+        video = frame.root, frame.path, frame.item_id, _length(measured)
         rows.append(ScreenTime(*video, sure, without(maybe, sure), own))
     return sorted(rows, key=lambda row: (-row.seconds, -row.unsure_seconds))
 

@@ -84,16 +84,13 @@ class Selection:
         copies = self._present.among(self.copies(item_id))
         return _as_one(copies) if copies else None
 
-    def videos(self) -> list[tuple[Item, float]]:
-        """A frame of each video, and the seconds of it that pass the filters."""
-        frames: dict[int, dict[int, float]] = defaultdict(dict)
-        columns, rest = (
-            "files.content_id, items.id, end_s - start_s",
-            "AND time_s NOT NULL ORDER BY root_id, files.path",
-        )
-        for content_id, item_id, seconds in self._select(columns, _BY_FILE, rest):
-            frames[content_id][item_id] = seconds
-        return [(first, sum(spans.values())) for spans in frames.values() if (first := self.once(min(spans)))]
+    def videos(self) -> list[tuple[Item, list[tuple[float, float]]]]:
+        """A frame of each video, and the spans of its frames that pass the filters."""
+        frames: dict[int, dict[int, tuple[float, float]]] = defaultdict(dict)
+        rest = "AND time_s NOT NULL ORDER BY root_id, files.path"
+        for row in self._select("files.content_id, items.id, start_s, end_s", _BY_FILE, rest):
+            frames[row[0]][row[1]] = row[2:]
+        return [(first, [*spans.values()]) for spans in frames.values() if (first := self.once(min(spans)))]
 
     def _select(self, columns: str, tables: str, rest: str = "", *values: Any) -> list[Any]:
         return self._store.sql(
