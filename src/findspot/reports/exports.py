@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import csv
 import io
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
-
-from findspot.boxes import Box
 from findspot.files import PathLike, claimed, remove_output
 from findspot.labels.coco_writer import write_coco
-from findspot.labels.dataset import Sample
-from findspot.reports.handover import HitsByLabel, stem_of, write_pictures
+from findspot.reports.handover import HitsByLabel, samples_of, stem_of
 from findspot.search.index import Index
-from findspot.search.results import DiscoveredObject, Hit, Region
+from findspot.search.results import DiscoveredObject, Hit
 
 _COLUMNS = (
     *("rank", "root", "path", "start_s", "end_s", "score", "x1", "y1", "x2", "y2", "time_s", "match"),
@@ -60,28 +55,11 @@ def write_objects_coco(path: PathLike, index: Index, objects: Sequence[Discovere
     Photos are referred to where they lie. Frames of video are saved beside ``NAME.coco.json``, in ``NAME.frames``.
     """
     frames = Path(path).with_name(f"{Path(path).stem.removesuffix('.coco')}.frames")
-    objects = [found for found in objects if found.members]
-    classes = [found.name or f"object-{found.id}" for found in objects]
-    pictures: dict[Path, Region] = {}
-    boxes: dict[Path, dict[str, list[Box]]] = defaultdict(lambda: defaultdict(list))
-    for name, found in zip(classes, objects, strict=True):
-        for member in found.members:
-            file = member.file if member.time_s is None else frames / f"{stem_of(member)}.jpg"
-            pictures[file] = member
-            boxes[file][name].append(member.box)
+    labels = [(found.name or f"object-{found.id}", member) for found in objects for member in found.members]
     with claimed(path):
-        saved = set(
-            write_pictures(index, {file: one for file, one in pictures.items() if one.time_s is not None})
+        samples = samples_of(
+            index, labels, lambda one: one.file if one.time_s is None else frames / f"{stem_of(one)}.jpg"
         )
-        samples = [
-            Sample(
-                file,
-                member.size_wh,
-                {name: np.array(found, np.float32) for name, found in boxes[file].items()},
-            )
-            for file, member in pictures.items()
-            if member.time_s is None or file in saved
-        ]
-        write_coco(path, samples, list(dict.fromkeys(classes)))
-    for stale in set(frames.glob("*.jpg")) - saved:
+        write_coco(path, samples, list(dict.fromkeys(name for name, _ in labels)))
+    for stale in set(frames.glob("*.jpg")) - {sample.path for sample in samples}:
         remove_output(stale)

@@ -8,13 +8,15 @@ import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from findspot.boxes import Box
 from findspot.errors import FindspotError, UnreadableFileError
 from findspot.files import PathLike, check_output, claimed, replacing
 from findspot.labels.coco_writer import write_coco
@@ -110,33 +112,41 @@ def write_dataset(folder: PathLike, index: Index, found: Mapping[str, Sequence[R
 
     ``found`` gives the regions of each class. Members, and hits whose verdict is yes, become model-labelled boxes.
     """
-    pictures: dict[Path, Region] = {}
-    boxes: dict[int, dict[str, set[tuple[float, ...]]]] = defaultdict(lambda: defaultdict(set))
-    hits = [(hit, name) for name, own in found.items() for hit in own]
-    sure = [(hit, name) for hit, name in hits if not isinstance(hit, Hit) or hit.match]
+    hits = [(name, hit) for name, own in found.items() for hit in own]
+    sure = [(name, hit) for name, hit in hits if not isinstance(hit, Hit) or hit.match]
     if len(sure) < len(hits):
         logger.warning("%d hits are not a yes, and are left out of %s", len(hits) - len(sure), folder)
-    for hit, name in sure:
-        if hit.item_id not in boxes:
-            pictures[Path(folder, "data", f"{stem_of(hit)}.jpg")] = hit
-        boxes[hit.item_id][name].add(hit.box)
     with claimed(Path(folder, "labels.json")) as file:
-        samples = []
-        for path in write_pictures(index, pictures):
-            hit = pictures[path]
-            arrays = {name: np.array(sorted(own), np.float32) for name, own in boxes[hit.item_id].items()}
-            # This layout names pictures as they are seen from ``data``, not from the labels.
-            samples.append(Sample(file.with_name(path.name), hit.size_wh, arrays))
+        firsts = {hit.item_id: hit for _, hit in reversed(sure)}
+        samples = samples_of(
+            index, sure, lambda hit: Path(folder, "data", f"{stem_of(firsts[hit.item_id])}.jpg")
+        )
         Path(folder, "data").mkdir(exist_ok=True)
-        write_coco(file, samples, list(found))
+        # This layout names pictures as they are seen from ``data``, not from the labels.
+        write_coco(file, [replace(one, path=file.with_name(one.path.name)) for one in samples], list(found))
     return file
 
 
-def write_pictures(index: Index, regions: Mapping[Path, Region]) -> list[Path]:
-    """Save the whole photo or frame of each region, upright."""
-    return write_each(
-        regions, lambda path, one: save_image(path, index.picture(one.item_id), quality=_QUALITY)
+def samples_of(
+    index: Index, labels: Iterable[tuple[str, Region]], path_of: Callable[[Region], Path]
+) -> list[Sample]:
+    """A sample for each picture among regions and their classes. It is saved, upright, unless its path is its file."""
+    pictures: dict[Path, Region] = {}
+    boxes: dict[Path, dict[str, set[Box]]] = defaultdict(lambda: defaultdict(set))
+    for name, region in labels:
+        pictures[path := path_of(region)] = region
+        boxes[path][name].add(region.box)
+    copies = {path: one for path, one in pictures.items() if path != one.file}
+    saved = set(
+        write_each(copies, lambda path, one: save_image(path, index.picture(one.item_id), quality=_QUALITY))
     )
+    return [
+        Sample(
+            path, one.size_wh, {name: np.array(sorted(own), np.float32) for name, own in boxes[path].items()}
+        )
+        for path, one in pictures.items()
+        if path in saved or path not in copies
+    ]
 
 
 def write_each(regions: Mapping[Path, R], write: Callable[[Path, R], None]) -> list[Path]:

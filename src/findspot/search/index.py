@@ -271,11 +271,8 @@ class Index:
             raise self._unfinished()
         if min(offset, top or 0) < 0:
             raise FindspotError("top and offset cannot be negative")
-        return list(
-            islice(
-                islice(objects.objects(self._store, only_kept=kept, containing=containing), offset, None), top
-            )
-        )
+        found = objects.objects(self._store, only_kept=kept, containing=containing)
+        return list(islice(islice(found, offset, None), top))
 
     def object(self, object_id: int | str) -> DiscoveredObject:
         """The object with that id or name."""

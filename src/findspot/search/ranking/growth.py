@@ -21,7 +21,7 @@ from findspot.discovery.parts import Lazy, Parts
 from findspot.progress import Progress
 from findspot.search.ranking.caches import Caches, build, from_arrays, to_arrays
 from findspot.search.ranking.collection import sources_of
-from findspot.search.ranking.inverted import InvertedLists
+from findspot.search.ranking.inverted import InvertedLists, nearest_centres
 from findspot.search.settings import IndexSettings
 from findspot.search.store.rows import Rows
 from findspot.search.store.summary import decode
@@ -135,8 +135,7 @@ def _renumbered(lists: InvertedLists, places: np.ndarray) -> InvertedLists:
 
 def _joined(lists: InvertedLists, more: InvertedLists) -> InvertedLists:
     """``lists`` with each entry of ``more`` at the end of the list whose centre is nearest."""
-    blocks = np.array_split(more.codes, len(more.codes) // 4096 + 1)
-    chosen = np.concatenate([(block.astype(np.float32) @ lists.centres.T).argmax(axis=1) for block in blocks])
+    chosen = nearest_centres(lists.centres, more.codes)
     order = np.argsort(chosen, kind="stable")
     ends = lists.starts[chosen[order] + 1]
     starts = lists.starts + np.searchsorted(chosen[order], np.arange(len(lists.starts)))

@@ -47,9 +47,9 @@ class InvertedLists:
             centres = sample[:count]
             for _ in range(8):
                 centres = unit(
-                    group_means(sample, np.unique(_nearest(centres, sample), return_inverse=True)[1])
+                    group_means(sample, np.unique(nearest_centres(centres, sample), return_inverse=True)[1])
                 )
-            lists = _nearest(centres, codes)
+            lists = nearest_centres(centres, codes)
         order = np.argsort(lists, kind="stable")
         return cls(
             centres, np.searchsorted(lists[order], np.arange(len(centres) + 1)), codes[order], rows[order]
@@ -66,6 +66,7 @@ class InvertedLists:
         )
 
 
-def _nearest(centres: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def nearest_centres(centres: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """The list that each vector or code belongs in."""
     blocks = np.array_split(vectors, len(vectors) // 4096 + 1)
     return np.concatenate([(block.astype(np.float32) @ centres.T).argmax(axis=1) for block in blocks])

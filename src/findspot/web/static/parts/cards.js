@@ -1,9 +1,9 @@
 // Thumbnails, and the grids and pages that hold them.
 
 import { pictureUrl } from "../api.js";
-import { button, clamp, h, icon, placed } from "../dom.js";
+import { button, clamp, fill, h, icon, placed } from "../dom.js";
 import { baseName, count, when } from "../format.js";
-import { choice } from "./states.js";
+import { choice, failure, skeleton, textFilter } from "./states.js";
 
 const SIDES_PX = [112, 224, 320, 448, 640];
 const SMALL_SHARE = 0.2;
@@ -135,6 +135,22 @@ export function pager({ page, pages = null, more = page < pages }, onPage) {
     pages && h("span.soft", `of ${count(pages, "page")}`),
     button("Next page", { icon: "next", key: "]", bare: true, disabled: !more, onclick: () => onPage(page + 1) }),
   );
+}
+
+/** A list with a filter and a pager. `load(place)` shows the {node, more, pages} that `pageAt(place)` promises. */
+export function pagedList(label, pageAt, onMove, signal) {
+  const filter = textFilter(label, (containing) => onMove({ page: 1, containing }), signal);
+  const node = h("div", skeleton());
+  let latest;
+
+  async function load(place) {
+    const { page, containing } = (latest = place);
+    filter.show(containing);
+    const shown = await pageAt(place).catch((error) => ({ node: failure(error, () => load(place)), more: false }));
+    const onPage = (number) => onMove({ page: number, containing });
+    if (latest === place) fill(node, shown.node, pager({ ...shown, page }, onPage));
+  }
+  return { node, filter: filter.node, load };
 }
 
 export function saliencyChoice(value, onChoose) {

@@ -1,41 +1,24 @@
 // The collection, a page at a time: as a view's body, and as a dialog to pick from.
 
 import { get, server } from "../api.js";
-import { button, fill, h } from "../dom.js";
-import { card, grid, pager } from "./cards.js";
-import { dialog, empty, failure, skeleton, textFilter } from "./states.js";
+import { button, h } from "../dom.js";
+import { card, grid, pagedList } from "./cards.js";
+import { dialog, empty } from "./states.js";
 import { chooseFile } from "./uploads.js";
 
 const PAGE = 120;
 
 /** `linkTo(item)` gives a card's attributes. `onMove({page, containing})` should lead to a call of `load`. */
 export function itemGrid(linkTo, onMove, signal) {
-  const filter = textFilter("Filter by file name", (containing) => onMove({ page: 1, containing }), signal);
-  const node = h("div", skeleton());
-  let latest;
-
-  async function load(wanted) {
-    const { page, containing, saliency, where = {} } = (latest = wanted);
-    filter.show(containing);
-    const answer = await get("/items", { offset: (page - 1) * PAGE, limit: PAGE, containing, ...where }, signal).catch(
-      (error) => error,
-    );
-    if (latest !== wanted) return;
-    if (answer instanceof Error)
-      return void fill(
-        node,
-        failure(answer, () => load(wanted)),
-      );
+  async function pageAt({ page, containing, saliency, where = {} }) {
+    const values = { offset: (page - 1) * PAGE, limit: PAGE, containing, ...where };
+    const { items, more } = await get("/items", values, signal);
     const isNarrowed = containing || Object.keys(where).length > 0;
-    const pages = isNarrowed ? null : Math.ceil(server.items / PAGE);
-    const cards = answer.items.map((item) => card(item, linkTo(item), { saliency }));
-    fill(
-      node,
-      cards.length ? grid(cards, "dense") : nothing(containing, isNarrowed, page),
-      pager({ page, pages, more: answer.more }, (number) => onMove({ page: number, containing })),
-    );
+    const cards = items.map((item) => card(item, linkTo(item), { saliency }));
+    const node = cards.length ? grid(cards, "dense") : nothing(containing, isNarrowed, page);
+    return { node, more, pages: isNarrowed ? null : Math.ceil(server.items / PAGE) };
   }
-  return { node, filter: filter.node, load };
+  return pagedList("Filter by file name", pageAt, onMove, signal);
 }
 
 function nothing(containing, isNarrowed, page) {

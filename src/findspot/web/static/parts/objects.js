@@ -1,10 +1,10 @@
 // The objects, a page at a time: as a view's body, and as a dialog to pick from.
 
 import { get } from "../api.js";
-import { fill, h } from "../dom.js";
+import { h } from "../dom.js";
 import { count, objectName } from "../format.js";
-import { grid, mosaic, pager } from "./cards.js";
-import { dialog, empty, textFilter } from "./states.js";
+import { grid, mosaic, pagedList } from "./cards.js";
+import { dialog, empty } from "./states.js";
 
 const PAGE = 60;
 
@@ -42,23 +42,13 @@ function nothing({ page, containing, kept }) {
  * `onMove(changes)` should lead to `load`.
  */
 export function objectGrid(linkTo, onMove, { signal, extra } = {}) {
-  const filter = textFilter("Filter by name", (containing) => onMove({ page: 1, containing }), signal);
-  const node = h("div");
-  let latest;
-
-  async function load(wanted) {
-    const { page, containing, kept } = (latest = wanted);
-    filter.show(containing);
-    const answer = await get("/objects", { offset: (page - 1) * PAGE, limit: PAGE, containing, kept }, signal);
-    if (latest !== wanted) return;
-    const cards = answer.objects.filter(linkTo).map((object) => objectCard(object, linkTo(object), extra?.(object)));
-    fill(
-      node,
-      cards.length ? grid(cards, "roomy") : nothing(wanted),
-      pager({ page, more: answer.more }, (number) => onMove({ page: number, containing })),
-    );
+  async function pageAt({ page, containing, kept }) {
+    const values = { offset: (page - 1) * PAGE, limit: PAGE, containing, kept };
+    const { objects, more } = await get("/objects", values, signal);
+    const cards = objects.filter(linkTo).map((object) => objectCard(object, linkTo(object), extra?.(object)));
+    return { node: cards.length ? grid(cards, "roomy") : nothing({ page, containing, kept }), more };
   }
-  return { node, filter: filter.node, load };
+  return pagedList("Filter by name", pageAt, onMove, signal);
 }
 
 /** Gives the object that the person picks, which is not `other`. */
