@@ -9,8 +9,9 @@ install: .venv/installed-all
 demo: install
 	$(BIN)/findspot demo
 
+# A file's tests share costly fixtures, so each file stays on one worker.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # The page's tests in the installed Firefox. ARGS="-m firefox" picks those that CI runs.
 firefox: .venv/installed-dev

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.backbones import remembering
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("findspot", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("findspot")
@@ -18,6 +20,14 @@ def data():
     if not folder.is_dir():
         pytest.skip("real data is absent: set FINDSPOT_DATA")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def backbones_remember():
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("backbone", "siglip"):
+            patch.setattr(f"findspot.backbones.{module}.open_session", remembering.open_session)
+        yield
 
 
 @pytest.fixture

@@ -85,6 +85,12 @@ def test_the_jetson_route_keeps_the_floor_of_every_dependency_but_the_runtime():
     assert listed == [entry for entry in PROJECT["dependencies"] if not entry.startswith("onnxruntime")]
 
 
+def test_ci_runs_the_oldest_timm_that_is_allowed():
+    """`make floors` covers the libraries that need no torch."""
+    (floor,) = (one for one in PROJECT["optional-dependencies"]["find"] if one.startswith("timm"))
+    assert f"{floor.replace('>=', '==')};" in (ROOT / "constraints.txt").read_text("utf-8")
+
+
 def test_a_format_1_model_still_opens_and_answers_alike(tmp_path):
     fixture = Path(__file__).parent / "format-1.onnx"
     picture = np.full((96, 128, 3), 120, np.uint8)
@@ -104,6 +110,7 @@ def test_in_ci_a_skip_is_a_failure(tmp_path):
     (tmp_path / "test_module.py").write_text("import pytest\npytest.importorskip('no_such_browser')")
     (tmp_path / "test_one.py").write_text("def test_real(data): pass")
     command = [sys.executable, "-m", "pytest", "-q", "--continue-on-collection-errors"]
+    command += ["--override-ini", f"pythonpath={shlex.quote(str(ROOT))}"]
     absent = {"FINDSPOT_NO_SKIPS": "1", "FINDSPOT_DATA": str(tmp_path / "absent")}
     process = subprocess.run(command, cwd=tmp_path, env=os.environ | absent, capture_output=True, text=True)
     assert "2 errors" in process.stdout.splitlines()[-1]

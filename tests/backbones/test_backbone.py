@@ -61,6 +61,17 @@ def test_the_default_backbone_agrees_with_timm(embedder):
     assert unit(features.whole) @ unit(tokens[0]) > 0.97
 
 
+def test_a_picture_gives_the_same_features_each_time_and_on_any_number_of_threads():
+    """The other tests rely on it, since their backbones remember."""
+    inputs = {"image": scene(0, 0)[0][:112, :112].copy()}
+    one, two = (open_session(onnx_path(IndexSettings()), threads=threads) for threads in (1, 2))
+    assert len({session.run(["cells"], inputs)[0].tobytes() for session in (one, one, two)}) == 1
+
+
+def test_timm_has_the_backbone_that_the_manual_names():
+    assert timm.list_pretrained("*dinov3*")
+
+
 def test_a_local_transformer_equals_timm_at_another_size(local):
     model, settings = local("test_vit", dynamic_img_size=True)
     image = scene(0, 2)[0][:160]
