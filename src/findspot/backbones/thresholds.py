@@ -36,6 +36,7 @@ class Calibration:
         vouched: the level for ``yes`` when the example is averaged with sure hits.
         alignment: of how well the two crops align, in an index without SigLIP.
         near_copy_alignment: the alignment at which SigLIP need only agree on the object, not on the whole picture.
+        least_closeup_alignment: the alignment below which a scan for a small example has found nothing.
         least_parts: the part strength below which an index without SigLIP says ``no``.
         words: of SigLIP's similarity to a text.
     """
@@ -44,6 +45,7 @@ class Calibration:
     vouched: float
     alignment: VerdictLevels
     near_copy_alignment: float
+    least_closeup_alignment: float
     least_parts: float
     words: VerdictLevels
 
@@ -72,6 +74,7 @@ CALIBRATION = Calibration(
     vouched=0.72,
     alignment=VerdictLevels(yes=0.48, no=0.1, midpoint=0.204, slope=6.4),
     near_copy_alignment=0.6,
+    least_closeup_alignment=0.42,
     least_parts=0.2,
     words=VerdictLevels(yes=0.098, no=0.04, midpoint=0.058, slope=66),
 )

@@ -128,6 +128,7 @@ class Hit(Region):
         accepted: Whether a person accepted it.
         verdict: Whether it shows the object. None only when the search was asked not to verify.
         evidence: What the verdict rests on.
+        track: In a video, where the object is over the hit's span: rows of time, x1, y1, x2, y2, in order.
     """
 
     rank: int
@@ -135,6 +136,7 @@ class Hit(Region):
     accepted: bool
     verdict: Verdict | None = field(default=None, kw_only=True)
     evidence: Evidence | None = field(default=None, kw_only=True)
+    track: tuple[tuple[float, float, float, float, float], ...] = field(default=(), kw_only=True)
 
     @property
     def match(self) -> bool:
@@ -145,7 +147,18 @@ class Hit(Region):
         """The hit as plain values, ready for JSON."""
         judged = {"verdict": self.verdict, "match": self.match, "accepted": self.accepted}
         evidence = self.evidence and self.evidence.record()
-        return {"rank": self.rank, **super().record(), **judged, "evidence": evidence}
+        track = list(map(list, self.track))
+        return {"rank": self.rank, **super().record(), **judged, "evidence": evidence, "track": track}
+
+    def box_at(self, time_s: float) -> Box:
+        """The box at a moment of the hit's span, interpolated along its ``track``."""
+        return box_along(np.array(self.track), time_s) if self.track else self.box
+
+
+def box_along(track: np.ndarray, time_s: float) -> Box:
+    """The box at a moment of an N x 5 track."""
+    x1, y1, x2, y2 = (round(float(np.interp(time_s, track[:, 0], edges)), 1) for edges in track.T[1:])
+    return x1, y1, x2, y2
 
 
 def tally(hits: Sequence[Hit]) -> str:

@@ -23,6 +23,7 @@ from findspot.search.store.publishing import load, state_of
 
 if TYPE_CHECKING:
     from findspot.search.ranking.query import Query
+    from findspot.search.ranking.ranker import Ranking
     from findspot.search.verification.encoder import Encoder
 
 _MEMBERS_AS_EXAMPLES = 4
@@ -68,8 +69,6 @@ class Searcher:
 
     def search(self, request: Request, top: int | None, *, verify: bool = True) -> list[Hit]:
         """The best ``top`` hits or, with None, all whose verdict is yes or unsure."""
-        from findspot.search.verification.verdicts import Verdicts
-
         collection = self.collection()
         rows = (
             None if request.within is None else np.flatnonzero(np.isin(collection.item_ids, request.within))
@@ -89,13 +88,12 @@ class Searcher:
             for kind in (True, False)
         )
         ranking = collection.ranker.rank(examples + accepted, rejected, words=words, within=rows)
-        appearances = Appearances(self._store, collection, ranking, request)
         top = top and min(top, 2**31 - 1)
         if top and not verify:
+            appearances = Appearances(self._store, collection, ranking, request)
             hits: Iterable[Hit] = (hit for appearance in appearances.best_first() for hit in appearance.hits)
         else:
-            verdicts = Verdicts(self._store, self.encoder(), collection, ranking, request, words)
-            hits = verdicts.on_best(appearances, top) if top else verdicts.on_all(appearances)
+            hits = self._verified(collection, ranking, request, words, top)
         return [replace(hit, rank=rank) for rank, hit in enumerate(islice(hits, top), 1)]
 
     def order(self, example: Example) -> np.ndarray:
@@ -117,6 +115,24 @@ class Searcher:
         for row in collection.rows_of(one_item(self._store, item_id).item_id):
             return SaliencyMaps(*collection.ranker.saliency(int(row)))
         raise FindspotError(f"item {item_id} has no maps until `findspot index` has run to its end")
+
+    def _verified(
+        self,
+        collection: Collection,
+        ranking: Ranking,
+        request: Request,
+        words: np.ndarray | None,
+        top: int | None,
+    ) -> Iterable[Hit]:
+        from findspot.search.closeups.finder import CloserLook, merged
+        from findspot.search.verification.verdicts import Verdicts
+
+        closer = CloserLook(self.encoder(), collection, ranking, request)
+        small = closer.hits(for_all=top is None)
+        appearances = Appearances(self._store, collection, ranking, request, closer.covered)
+        verdicts = Verdicts(self._store, self.encoder(), collection, ranking, request, words)
+        hits = verdicts.on_best(appearances, top) if top else verdicts.on_all(appearances)
+        return merged(small, hits, top) if small else hits
 
     def _words(self, collection: Collection, text: str | None) -> np.ndarray | None:
         if text is None:

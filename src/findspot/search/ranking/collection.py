@@ -25,12 +25,13 @@ class Collection:
         item_ids: The item of each row.
         content_ids: Its content. A video's rows are adjacent and in order of time.
         windows: rows x 4, the part of the item that each row summarises.
+        times_s: The timestamp of each row, or NaN for a photo.
         in_video: Whether each row is from a video.
     """
 
     def __init__(self, rows: Rows, settings: IndexSettings, arrays: Mapping[str, np.ndarray]) -> None:
         self.item_ids, self.content_ids, self.windows = rows.item_ids, rows.content_ids, rows.windows
-        self.in_video = ~np.isnan(rows.times_s)
+        self.times_s, self.in_video = rows.times_s, ~np.isnan(rows.times_s)
         self._rows, self._settings, self._arrays = rows, settings, arrays
 
     def __len__(self) -> int:
@@ -51,16 +52,22 @@ class Collection:
     @cached_property
     def has_tiles(self) -> bool:
         """Whether any item has more than one row."""
-        return bool((np.diff(self.item_ids) == 0).any())
+        return not self.is_whole.all()
 
     def rows_of(self, item_id: int) -> np.ndarray:
         """An item's rows; none if it is not in the collection."""
         return np.flatnonzero(self.item_ids == item_id)
 
-    def finest_window(self, item_id: int) -> np.ndarray:
-        """The smallest of the windows in which an item was seen."""
-        windows = self.windows[self.rows_of(item_id)]
-        return windows[areas(windows).argmin()]
+    @cached_property
+    def is_whole(self) -> np.ndarray:
+        """Whether each row is its item's first, which shows all of it."""
+        return np.diff(self.item_ids, prepend=-1) != 0
+
+    @cached_property
+    def finest_px(self) -> np.ndarray:
+        """Per row, the long side of the smallest window in which its item was seen."""
+        sides_px = (self.windows[:, 2:] - self.windows[:, :2]).max(axis=1)
+        return np.minimum.reduceat(sides_px, np.flatnonzero(self.is_whole))[np.cumsum(self.is_whole) - 1]
 
     def to_pixels(self, row: int, fractions: np.ndarray | Box) -> Box:
         """A box in fractions of a row's window, in pixels of its item."""

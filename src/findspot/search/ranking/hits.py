@@ -33,12 +33,19 @@ class Appearance(NamedTuple):
 
 
 class Appearances:
-    """The appearances of one search, each worked out as it is asked for. No item is in two."""
+    """The appearances of one search, each worked out as it is asked for. No item is in two, or ``taken``."""
 
-    def __init__(self, store: Store, collection: Collection, ranking: Ranking, request: Request) -> None:
+    def __init__(
+        self,
+        store: Store,
+        collection: Collection,
+        ranking: Ranking,
+        request: Request,
+        taken: Set[int] = frozenset(),
+    ) -> None:
         self._store, self._collection, self._ranking, self._request = store, collection, ranking, request
         self._accepted = {one.item_id: one for one in request.judgements if one.accepted}
-        self._taken = set(request.rejected)
+        self._taken = {*request.rejected, *taken}
 
     def best_first(self, only: Set[int] | None = None) -> Iterator[Appearance]:
         """Those not yet given, of all items or ``only`` of these."""
@@ -55,48 +62,58 @@ class Appearances:
                 yield self._appearance(row, files, round(float(ranking.scores[position]), 5))
 
     def _appearance(self, row: int, files: list[Item], score: float) -> Appearance:
-        stretch = [files[0].item_id]
-        if self._collection.in_video[row]:
-            stretch = [*reversed(self._continuation(row, -1)), *stretch, *self._continuation(row, 1)]
-            self._taken.update(stretch)
+        collection, rows = self._collection, [row]
+        if collection.in_video[row]:
+            rows = [*reversed(self._continuation(row, -1)), row, *self._continuation(row, 1)]
+        stretch, boxes, track = collection.item_ids[rows].tolist(), {one: self._box(one) for one in rows}, []
+        self._taken.update(stretch)
         accepted = [self._accepted[item_id] for item_id in stretch if item_id in self._accepted]
-        if self._collection.in_video[row]:
+        if collection.in_video[row]:
+            track = [(float(collection.times_s[one]), *box) for one, box in boxes.items()]
             ends = [*files, *copies_of(self._store, stretch[0]), *copies_of(self._store, stretch[-1])]
             spans = [(end.start_s, end.end_s) for end in ends] + [one.span_s for one in accepted]
             times_s = [time_s for span in spans for time_s in span if time_s is not None]
             files = [replace(file, start_s=min(times_s), end_s=max(times_s)) for file in files]
-        judged = self._accepted.get(files[0].item_id)
-        box = judged.box if judged else self._sharpest_box(row)
         hits = [
-            Hit(**vars(file), box=box, score=score, rank=0, query=self._request.key, accepted=bool(accepted))
+            Hit(
+                **vars(file),
+                box=boxes[row],
+                score=score,
+                rank=0,
+                query=self._request.key,
+                accepted=bool(accepted),
+                track=tuple(track),
+            )
             for file in files
         ]
         return Appearance(hits, row)
 
-    def _sharpest_box(self, row: int) -> Box:
-        """The row's box, drawn again in the finest tile that holds it if that tile shows the object too."""
-        collection, ranking = self._collection, self._ranking
+    def _box(self, row: int) -> Box:
+        """A person's box, or the row's, drawn again in the finest tile that holds it if that shows the object too."""
+        collection, ranking, item_id = self._collection, self._ranking, int(self._collection.item_ids[row])
+        if item_id in self._accepted:
+            return self._accepted[item_id].box
         box = collection.to_pixels(row, ranking.box(row))
-        finer, _ = (collection.has_tiles and collection.locate(int(collection.item_ids[row]), box)) or (
-            row,
-            box,
-        )
+        located = collection.locate(item_id, box) if collection.has_tiles else None
+        finer = located[0] if located else row
         if finer != row and ranking.likeness(finer).score >= _STILL_IN_VIEW * ranking.likeness(row).score:
             return collection.to_pixels(finer, ranking.box(finer))
         return box
 
     def _continuation(self, row: int, step: int) -> list[int]:
-        """The frames after a row's, or with ``step`` -1 before it, that go on showing the same thing as clearly."""
+        """A row of each frame after a row's, or with ``step`` -1 before it, that shows the same thing as clearly."""
         start = previous = self._ranking.likeness(row)
         low, high = _STILL_IN_VIEW * start.score, start.score / _STILL_IN_VIEW
         frames = []
         for item_id, rows in self._frames_beside(row, step):
             if item_id in self._taken:
                 break
-            likeness = max(map(self._ranking.likeness, rows), key=lambda one: one.score)
+            likeness, best = max(
+                ((self._ranking.likeness(one), one) for one in rows), key=lambda one: one[0].score
+            )
             if not low <= likeness.score <= high or _cosine(likeness.matched, previous.matched) < _SAME_SIGHT:
                 break
-            frames.append(item_id)
+            frames.append(best)
             previous = likeness
         return frames
 

@@ -35,32 +35,33 @@ class Encoder:
 
     def words(self, text: str) -> np.ndarray:
         """A text's embedding."""
-        return self._remembered(text, lambda: self.embedder.words(text))
+        return self.remembered(text, lambda: self.embedder.words(text))
 
     def query(self, image: np.ndarray, box: Box | None, with_siglip: bool) -> Query:
         """An example, as the ranker needs it."""
         pixels = crop(image, box)
-        query = self._remembered(
-            ("query", _digest(pixels), box is None), lambda: self.embedder.query(image, box)
+        query = self.remembered(
+            ("query", digest(pixels), box is None), lambda: self.embedder.query(image, box)
         )
         return replace(query, embedding=self.embedding(pixels)) if with_siglip else query
 
     def embedding(self, pixels: np.ndarray) -> np.ndarray:
         """SigLIP's vector of an example's crop."""
-        return self._remembered(("embedding", _digest(pixels)), lambda: self.embedder.example(pixels))
+        return self.remembered(("embedding", digest(pixels)), lambda: self.embedder.example(pixels))
 
     def features(self, pixels: np.ndarray) -> CropFeatures:
         """The backbone's features of an example's crop."""
-        return self._remembered(("features", _digest(pixels)), lambda: self._features(pixels))
+        return self.remembered(("features", digest(pixels)), lambda: self._features(pixels))
 
     def features_in(self, item: Item, box: Box) -> CropFeatures:
         """The backbone's features of a box in an original."""
-        return self._remembered((item.item_id, box), lambda: self._features(read_crop(item, box)))
+        return self.remembered((item.item_id, box), lambda: self._features(read_crop(item, box)))
 
     def _features(self, pixels: np.ndarray) -> CropFeatures:
         return CropFeatures.of(self.embedder.backbone(), pixels)
 
-    def _remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """What ``compute`` gave for this key lately, or gives now."""
         with self._turn:
             if key in self._results:
                 self._results.move_to_end(key)
@@ -82,5 +83,6 @@ def read_crop(item: Item, box: Box) -> np.ndarray:
     return image[y1:y2, x1:x2]
 
 
-def _digest(pixels: np.ndarray) -> tuple[object, ...]:
+def digest(pixels: np.ndarray) -> tuple[object, ...]:
+    """Equal for equal pixels."""
     return pixels.shape, hashlib.sha256(np.ascontiguousarray(pixels).data).digest()

@@ -75,6 +75,15 @@ def correspond(first: CropFeatures, second: CropFeatures) -> Correspondence:
     )
 
 
+def points_within(
+    points: np.ndarray, first: np.ndarray, second: np.ndarray
+) -> tuple[tuple[float, float, float, float], ...]:
+    """Those of N x 4 matched points that lie in a box in 0..1 of each crop, in 0..1 of those boxes."""
+    low, high = np.r_[first[:2], second[:2]], np.r_[first[2:], second[2:]]
+    moved = (points - low) / (high - low)
+    return tuple(map(tuple, moved[((moved >= 0) & (moved <= 1)).all(axis=1)].round(4).tolist()))
+
+
 def _centres(cells: np.ndarray) -> np.ndarray:
     return ((np.indices(cells.shape[:2]).reshape(2, -1).T + 0.5) / cells.shape[:2])[:, ::-1]
 

@@ -16,6 +16,7 @@ from findspot.boxes import Box
 from findspot.discovery.threads import one_blas_thread
 from findspot.errors import FindspotError, UnreadableFileError
 from findspot.runtime import usable_cores
+from findspot.search.closeups.examples import is_invisible, small_side_px
 from findspot.search.cropping import crop
 from findspot.search.ranking.collection import Collection
 from findspot.search.ranking.hits import Appearance, Appearances
@@ -25,7 +26,7 @@ from findspot.search.results import Hit
 from findspot.search.store.database import Store
 from findspot.search.store.items import one_item
 from findspot.search.verification.encoder import Encoder, read_crop
-from findspot.search.verification.geometry import CropFeatures
+from findspot.search.verification.geometry import CropFeatures, points_within
 from findspot.search.verification.verifier import Candidate, Reference, Ruling, Verifier
 
 _VOUCHERS = 10
@@ -36,8 +37,6 @@ _BATCH = 48
 """A search for all hits ends with the first batch in which none is plausible."""
 _MARGIN = 0.08
 _MOST_THREADS = 4
-_LEAST_VISIBLE_PX = 32
-"""At the size at which the backbone sees a picture. A smaller object covers too few cells to keep a part."""
 
 
 class Verdicts:
@@ -53,9 +52,10 @@ class Verdicts:
         words: np.ndarray | None,
     ) -> None:
         self._store, self._encoder, self._ranker, self._ranking = store, encoder, collection.ranker, ranking
-        self._collection, self._small_px = collection, self._small_side_px(request)
+        self._collection, self._settings = collection, encoder.embedder.settings
+        self._small_px = max((small_side_px(one, self._settings) for one in request.examples), default=np.inf)
         self._accepted = [one for one in request.judgements if one.accepted]
-        calibration = thresholds_of(encoder.embedder.settings).calibration
+        calibration = thresholds_of(self._settings).calibration
         self._verifier = Verifier(list(self._references(request)), words, calibration)
         self._prototype: np.ndarray | None = None
 
@@ -102,23 +102,12 @@ class Verdicts:
             return None
 
         parts = self._ranking.likeness(appearance.row).parts
-        window = self._collection.finest_window(hit.item_id)
-        too_coarse = self._is_invisible(self._small_px, max(window[2:] - window[:2]))
+        too_coarse = bool(
+            is_invisible(self._small_px, self._collection.finest_px[appearance.row], self._settings)
+        )
         return Candidate(
             self._ranker.embeddings_of(appearance.row), parts, _exists(hit), too_coarse, features
         )
-
-    def _small_side_px(self, request: Request) -> float:
-        """The examples' longest side if the index could not see it even in their own pictures; else infinity."""
-        sides = [
-            (max(one.box[2] - one.box[0], one.box[3] - one.box[1]), max(one.image.shape[:2]))
-            for one in request.examples
-            if one.box is not None and isinstance(one.image, np.ndarray)
-        ]
-        return max(sides)[0] if sides and all(self._is_invisible(*pair) for pair in sides) else np.inf
-
-    def _is_invisible(self, side_px: float, picture_px: float) -> bool:
-        return side_px * self._encoder.embedder.settings.long_side_px / picture_px < _LEAST_VISIBLE_PX
 
     def _references(self, request: Request) -> Iterator[Reference]:
         crops: list[tuple[np.ndarray, int | None]] = [
@@ -156,14 +145,10 @@ def _ruled(hits: list[Hit], ruling: Ruling) -> tuple[list[Hit], bool]:
     """The hits with the ruling, whose points are moved from the widened box into their own."""
     hit, evidence = hits[0], ruling.evidence
     if evidence.points:
-        points, wide, own = (
-            np.array(evidence.points),
-            np.array(_widened(hit.box, hit.size_wh)),
-            np.array(hit.box),
-        )
-        points[:, 2:] = (points[:, 2:] * (wide[2:] - wide[:2]) + wide[:2] - own[:2]) / (own[2:] - own[:2])
-        inside = ((points >= 0) & (points <= 1)).all(axis=1)
-        evidence = replace(evidence, points=tuple(map(tuple, points[inside].round(4).tolist())))
+        wide = np.array(_widened(hit.box, hit.size_wh))
+        own = ((np.reshape(hit.box, (2, 2)) - wide[:2]) / (wide[2:] - wide[:2])).ravel()
+        points = points_within(np.array(evidence.points), np.array([0, 0, 1, 1]), own)
+        evidence = replace(evidence, points=points)
     verdict = "yes" if hit.accepted else ruling.verdict
     return [
         replace(one, verdict=verdict, evidence=evidence) for one in hits

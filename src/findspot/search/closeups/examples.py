@@ -1,0 +1,91 @@
+"""The examples that are too small for the index to see, and the search for one in a single original."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from findspot.search.closeups.template import Template
+from findspot.search.cropping import crop
+from findspot.search.results import Evidence, Example
+from findspot.search.settings import IndexSettings
+from findspot.search.verification.encoder import Encoder
+from findspot.search.verification.geometry import CropFeatures, correspond, points_within
+from findspot.spotting.following.correlation import CentredBox
+
+_LEAST_VISIBLE_PX = 32
+"""At the size at which the backbone sees a picture. A smaller object covers too few cells to keep a part."""
+_LARGEST_CUTTING_PX = 96
+"""An example that is a whole picture this small was cut from a larger one."""
+_MARGIN = 0.1
+"""Around the box, so that an object of one colour has an outline."""
+_LEAST_LIKENESS = 0.5
+_LEAST_TELLING_PX, _SAME_PIXELS = 14, 0.97
+"""One speck is much like another, so a smaller one is only sure as the very same pixels."""
+
+
+def is_invisible(side_px: float, picture_px: np.ndarray | float, settings: IndexSettings) -> np.ndarray:
+    """Whether the index misses an object of that long side in pictures of those."""
+    return np.less(side_px * settings.long_side_px, _LEAST_VISIBLE_PX * picture_px)
+
+
+def small_side_px(example: Example, settings: IndexSettings) -> float:
+    """An example's long side if the index could not see it even in its own picture; else infinity."""
+    if not isinstance(example.image, np.ndarray):
+        return np.inf
+    side_px, picture_px = max(crop(example.image, example.box).shape[:2]), max(example.image.shape[:2])
+    is_cutting = side_px == picture_px <= _LARGEST_CUTTING_PX
+    return side_px if is_cutting or is_invisible(side_px, picture_px, settings) else np.inf
+
+
+class Sighting(NamedTuple):
+    """The place in a picture that is most like an example, and how well the two align, in 0..1."""
+
+    place: CentredBox
+    alignment: float
+    evidence: Evidence
+    can_be_sure: bool = True
+
+
+class SmallExample:
+    """An example with pixels, which is number ``number`` of its search. Safe across threads."""
+
+    def __init__(self, example: Example, number: int, encoder: Encoder) -> None:
+        assert isinstance(example.image, np.ndarray)
+        self.image, self.time_s, self.number, self._encoder = example.image, example.time_s, number, encoder
+        height, width = self.image.shape[:2]
+        self.box = np.array(example.box or (0, 0, width, height), float)
+        margins = np.maximum(_MARGIN * (self.box[2:] - self.box[:2]), 2)
+        wide = (self.box + np.r_[-margins, margins]).round().clip(0, [width, height] * 2)
+        self.pixels = crop(self.image, wide.tolist())
+        self._inner = (self.box.reshape(2, 2) - wide[:2]) / (wide[2:] - wide[:2])
+        self._template = Template(self.pixels)
+
+    @property
+    def has_shape(self) -> bool:
+        """False if it is blank or noise, which would be found everywhere."""
+        return self._encoder.features(self.pixels).has_shape
+
+    def is_from(self, image: np.ndarray) -> bool:
+        """Whether this is the picture in which it was boxed."""
+        return np.array_equal(image, self.image)
+
+    def sighting(self, image: np.ndarray) -> Sighting | None:
+        """Its own pixels propose one place, and the backbone's matched points judge it."""
+        found, likeness = self._template.best_place(image)
+        if likeness < _LEAST_LIKENESS:
+            return None
+        seen = CropFeatures.of(self._encoder.embedder.backbone(), crop(image, found.box.clip(0).tolist()))
+        match, inner = correspond(self._encoder.features(self.pixels), seen), self._inner.ravel()
+        place = CentredBox.of((found.box[:2] + self._inner * (found.box[2:] - found.box[:2])).ravel())
+        evidence = Evidence(example=self.number, points=points_within(match.points, inner, inner))
+        is_telling = abs(place.size) >= 2**0.5 * _LEAST_TELLING_PX or likeness >= _SAME_PIXELS
+        return Sighting(place, match.alignment, evidence, is_telling and seen.has_shape)
+
+
+def best_sighting(examples: Sequence[SmallExample], image: np.ndarray) -> Sighting | None:
+    """Of any of the examples."""
+    sightings = filter(None, (example.sighting(image) for example in examples))
+    return max(sightings, key=lambda one: one.alignment, default=None)
