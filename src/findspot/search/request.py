@@ -19,6 +19,7 @@ class Request:
         key: Names the search in its hits.
         files: The files of an item that become hits: those that exist and pass the filters.
         examples: Each holds an RGB array, or an item's id if the original is out of reach. Boxes are checked.
+            A frame of a video keeps its time.
         members: An object's appearances, most typical first.
         text: Words that describe it.
         judgements: The hits that people accepted or rejected, latest first.

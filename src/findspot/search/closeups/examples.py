@@ -12,7 +12,7 @@ from findspot.search.cropping import crop
 from findspot.search.results import Evidence, Example
 from findspot.search.settings import IndexSettings
 from findspot.search.verification.encoder import Encoder
-from findspot.search.verification.geometry import CropFeatures, correspond, points_within
+from findspot.search.verification.geometry import CropFeatures, correspond, has_shape, points_within
 from findspot.spotting.following.correlation import CentredBox
 
 _LEAST_VISIBLE_PX = 32
@@ -21,6 +21,7 @@ _LARGEST_CUTTING_PX = 96
 """An example that is a whole picture this small was cut from a larger one."""
 _MARGIN = 0.1
 """Around the box, so that an object of one colour has an outline."""
+_LARGEST_SHARE = 1 / 9
 _LEAST_LIKENESS = 0.5
 _LEAST_TELLING_PX, _SAME_PIXELS = 14, 0.97
 """One speck is much like another, so a smaller one is only sure as the very same pixels."""
@@ -40,6 +41,19 @@ def small_side_px(example: Example, settings: IndexSettings) -> float:
     return side_px if is_cutting or is_invisible(side_px, picture_px, settings) else np.inf
 
 
+def can_be_followed(example: Example) -> bool:
+    """Whether an example is a box that has some shape, and enough ground around it to be told from."""
+    if example.box is None or not isinstance(example.image, np.ndarray):
+        return False
+    pixels = crop(example.image, _with_margin(np.array(example.box)).tolist())
+    return pixels.size <= _LARGEST_SHARE * example.image.size and has_shape(pixels)
+
+
+def _with_margin(box: np.ndarray) -> np.ndarray:
+    margins = np.maximum(_MARGIN * (box[2:] - box[:2]), 2)
+    return box + np.r_[-margins, margins]
+
+
 class Sighting(NamedTuple):
     """The place in a picture that is most like an example, and how well the two align, in 0..1."""
 
@@ -54,23 +68,18 @@ class SmallExample:
 
     def __init__(self, example: Example, number: int, encoder: Encoder) -> None:
         assert isinstance(example.image, np.ndarray)
-        self.image, self.time_s, self.number, self._encoder = example.image, example.time_s, number, encoder
+        self.image, self.number, self._encoder = example.image, number, encoder
         height, width = self.image.shape[:2]
-        self.box = np.array(example.box or (0, 0, width, height), float)
-        margins = np.maximum(_MARGIN * (self.box[2:] - self.box[:2]), 2)
-        wide = (self.box + np.r_[-margins, margins]).round().clip(0, [width, height] * 2)
+        box = np.array(example.box or (0, 0, width, height), float)
+        wide = _with_margin(box).round().clip(0, [width, height] * 2)
         self.pixels = crop(self.image, wide.tolist())
-        self._inner = (self.box.reshape(2, 2) - wide[:2]) / (wide[2:] - wide[:2])
+        self._inner = (box.reshape(2, 2) - wide[:2]) / (wide[2:] - wide[:2])
         self._template = Template(self.pixels)
 
     @property
     def has_shape(self) -> bool:
         """False if it is blank or noise, which would be found everywhere."""
-        return self._encoder.features(self.pixels).has_shape
-
-    def is_from(self, image: np.ndarray) -> bool:
-        """Whether this is the picture in which it was boxed."""
-        return np.array_equal(image, self.image)
+        return has_shape(self.pixels)
 
     def sighting(self, image: np.ndarray) -> Sighting | None:
         """Its own pixels propose one place, and the backbone's matched points judge it."""

@@ -21,6 +21,7 @@ from findspot.search.closeups.examples import (
     Sighting,
     SmallExample,
     best_sighting,
+    can_be_followed,
     is_invisible,
     small_side_px,
 )
@@ -49,23 +50,23 @@ _LONGEST_GAP_S = 1.0
 
 
 class CloserLook:
-    """Looks for a search's small examples in the pictures that the index saw too coarsely."""
+    """Looks for a search's small examples in the pictures that the index saw too coarsely.
+
+    An example that was boxed in an indexed video is followed from there whatever its size.
+    """
 
     def __init__(self, encoder: Encoder, collection: Collection, ranking: Ranking, request: Request) -> None:
         self._encoder, self._collection, self._ranking, self._request = encoder, collection, ranking, request
         settings = encoder.embedder.settings
         self._levels = thresholds_of(settings).calibration
-        sides_px = np.array([small_side_px(example, settings) for example in request.examples])
-        small = np.flatnonzero(np.isfinite(sides_px))[:_MOST_EXAMPLES] if self._levels else ()
+        sides_px = np.array([small_side_px(example, settings) for example in request.examples], float)
+        small = np.flatnonzero(np.isfinite(sides_px))[:_MOST_EXAMPLES]
         self._examples = [SmallExample(request.examples[at], int(at), encoder) for at in small]
-        self._open = np.zeros(len(collection), bool)
+        self._allowed = np.zeros(len(collection), bool)
+        self._allowed[ranking.rows] = ~np.isin(collection.item_ids[ranking.rows], list(request.rejected))
+        self._open = self._allowed & collection.is_whole & (collection.finest_px > settings.long_side_px)
         """The first row of each item that is worth scanning, and has been neither scanned nor found."""
-        if self._examples:
-            self._open = collection.is_whole & (collection.finest_px > settings.long_side_px)
-            self._open &= is_invisible(sides_px[small].min(), collection.finest_px, settings)
-            self._allowed = ~np.isin(collection.item_ids, list(request.rejected))
-            self._allowed &= np.isin(np.arange(len(collection)), ranking.rows)
-            self._open &= self._allowed
+        self._open &= is_invisible(sides_px.min(initial=np.inf), collection.finest_px, settings)
         self._accepted = {one.item_id: one for one in request.judgements if one.accepted}
         self._followed_s, self._for_all = 0.0, False
         self.covered: set[int] = set()
@@ -74,11 +75,12 @@ class CloserLook:
     @one_blas_thread()
     def hits(self, *, for_all: bool) -> list[Hit]:
         """Those that are yes, then those that are unsure. They have no rank yet."""
-        if not self._open.any():
+        if not self._levels:
             return []
-        self._examples, self._for_all = [one for one in self._examples if one.has_shape], for_all
+        self._examples = [one for one in self._examples if self._open.any() and one.has_shape]
+        self._for_all = for_all and bool(self._examples)
         sure, doubtful = [], []
-        for row, time_s, sighting in self._sightings() if self._examples else ():
+        for row, time_s, sighting in self._sightings():
             if self._item_id(row) in self.covered:
                 continue
             if self._is_sure(sighting):
@@ -95,8 +97,11 @@ class CloserLook:
 
     def _sightings(self) -> Iterator[tuple[int, float | None, Sighting]]:
         """Each with its row and time: where the examples were boxed, what people accepted, and then the scans'."""
+        if not self._examples:
+            yield from self._own_moments(self._ranking.rows)
+            return
         rows = self._likeliest_rows()
-        yield from self._own_moments(rows)
+        yield from self._own_moments(np.r_[rows, self._ranking.rows])
         for one in self._accepted.values():
             for row in self._collection.rows_of(one.item_id)[:1]:
                 if self._open[row]:
@@ -130,18 +135,20 @@ class CloserLook:
         orders = ranker.rank(scenes, within=among).rows, self._ranking.rows[self._open[self._ranking.rows]]
         return list(dict.fromkeys(np.column_stack(orders).ravel().tolist()))
 
-    def _own_moments(self, rows: Sequence[int]) -> Iterator[tuple[int, float, Sighting]]:
-        """The frames of indexed videos in which the examples were boxed, which the index may not have sampled."""
-        collection = self._collection
-        videos = {collection.content_ids[row]: row for row in rows if collection.in_video[row]}
-        for example in self._examples:
-            for any_row in islice(videos.values(), _MOST_VIDEOS if example.time_s is not None else 0):
-                frames = self._frames_of(any_row)
+    def _own_moments(self, rows: np.ndarray) -> Iterator[tuple[int, float, Sighting]]:
+        """The frames in which the examples were boxed, in the videos of the first ``rows``. Few were sampled."""
+        collection, rows = self._collection, rows[self._collection.in_video[rows]]
+        for number, example in enumerate(self._request.examples[:_MOST_EXAMPLES]):
+            if example.time_s is None or not can_be_followed(example):
+                continue
+            videos = np.sort(np.unique(collection.content_ids[rows], return_index=True)[1])[:_MOST_VIDEOS]
+            for frames in map(self._frames_of, rows[videos]):
                 row = frames[max(np.searchsorted(collection.times_s[frames], example.time_s, "right") - 1, 0)]
-                frame = self._open[row] and _frame(self._request.files(self._item_id(row)), example.time_s)
-                if frame and example.is_from(frame.image):
-                    place = CentredBox.of(example.box)
-                    yield row, frame.time_s, Sighting(place, 1, Evidence(example=example.number))
+                frame = self._allowed[row] and _frame(self._request.files(self._item_id(row)), example.time_s)
+                if frame and np.array_equal(frame.image, example.image):
+                    place = CentredBox.of(np.array(example.box))
+                    yield row, frame.time_s, Sighting(place, 1, Evidence(example=number))
+                    break
 
     def _scan(self, files: Sequence[Item]) -> Sighting | None:
         """The plausible sighting in an item, if there is one."""
