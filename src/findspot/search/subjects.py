@@ -194,7 +194,8 @@ class Subjects:
                 names.append(repr((item_id, box)).encode())
             else:
                 pixels = np.ascontiguousarray(crop(image, box))
-                examples.append(Example(image, None if one.box is None else box))
+                time_s = one.time_s if item_id is None else one_item(self._store, item_id).time_s
+                examples.append(Example(image, None if one.box is None else box, time_s))
                 kept = shrunk(pixels, _LONGEST_CROP_PX)
                 to_save.append(SavedExample(item_id, _picture_hash(image), box, one.box is not None, kept))
                 names.append(hashlib.sha256(pixels.data).digest())

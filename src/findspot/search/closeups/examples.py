@@ -15,8 +15,8 @@ from findspot.search.verification.encoder import Encoder
 from findspot.search.verification.geometry import CropFeatures, correspond, has_shape, points_within
 from findspot.spotting.following.correlation import CentredBox
 
-_LEAST_VISIBLE_PX = 32
-"""At the size at which the backbone sees a picture. A smaller object covers too few cells to keep a part."""
+VISIBLE_PX, CLEAR_PX = 32, 56
+"""Long sides as the backbone sees a picture. Under the first an object has no part; under the second, a loose box."""
 _LARGEST_CUTTING_PX = 96
 """An example that is a whole picture this small was cut from a larger one."""
 _MARGIN = 0.1
@@ -27,18 +27,20 @@ _LEAST_TELLING_PX, _SAME_PIXELS = 14, 0.97
 """One speck is much like another, so a smaller one is only sure as the very same pixels."""
 
 
-def is_invisible(side_px: float, picture_px: np.ndarray | float, settings: IndexSettings) -> np.ndarray:
-    """Whether the index misses an object of that long side in pictures of those."""
-    return np.less(side_px * settings.long_side_px, _LEAST_VISIBLE_PX * picture_px)
+def is_under(
+    seen_px: int, side_px: float, picture_px: np.ndarray | float, settings: IndexSettings
+) -> np.ndarray:
+    """Whether an object of that long side, in pictures of those, is under ``seen_px`` to the backbone."""
+    return np.less(side_px * settings.long_side_px, seen_px * picture_px)
 
 
-def small_side_px(example: Example, settings: IndexSettings) -> float:
-    """An example's long side if the index could not see it even in its own picture; else infinity."""
+def side_if_under(seen_px: int, example: Example, settings: IndexSettings) -> float:
+    """An example's long side if it is under ``seen_px`` even in its own picture; else infinity."""
     if not isinstance(example.image, np.ndarray):
         return np.inf
     side_px, picture_px = max(crop(example.image, example.box).shape[:2]), max(example.image.shape[:2])
     is_cutting = side_px == picture_px <= _LARGEST_CUTTING_PX
-    return side_px if is_cutting or is_invisible(side_px, picture_px, settings) else np.inf
+    return side_px if is_cutting or is_under(seen_px, side_px, picture_px, settings) else np.inf
 
 
 def can_be_followed(example: Example) -> bool:

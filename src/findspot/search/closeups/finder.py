@@ -18,18 +18,20 @@ from findspot.media.frames import Frame
 from findspot.media.images import load_image
 from findspot.media.video import read_video
 from findspot.search.closeups.examples import (
+    CLEAR_PX,
+    VISIBLE_PX,
     Sighting,
     SmallExample,
     best_sighting,
     can_be_followed,
-    is_invisible,
-    small_side_px,
+    is_under,
+    side_if_under,
 )
 from findspot.search.closeups.following import track
 from findspot.search.ranking.collection import Collection
 from findspot.search.ranking.ranker import Ranking
 from findspot.search.request import Request
-from findspot.search.results import Evidence, Hit, Item, Verdict, box_along
+from findspot.search.results import Evidence, Example, Hit, Item, Verdict, box_along
 from findspot.search.verification.encoder import Encoder, digest
 from findspot.spotting.following.correlation import CentredBox
 
@@ -57,16 +59,19 @@ class CloserLook:
 
     def __init__(self, encoder: Encoder, collection: Collection, ranking: Ranking, request: Request) -> None:
         self._encoder, self._collection, self._ranking, self._request = encoder, collection, ranking, request
-        settings = encoder.embedder.settings
-        self._levels = thresholds_of(settings).calibration
-        sides_px = np.array([small_side_px(example, settings) for example in request.examples], float)
-        small = np.flatnonzero(np.isfinite(sides_px))[:_MOST_EXAMPLES]
-        self._examples = [SmallExample(request.examples[at], int(at), encoder) for at in small]
+        self._levels = thresholds_of(encoder.embedder.settings).calibration
         self._allowed = np.zeros(len(collection), bool)
         self._allowed[ranking.rows] = ~np.isin(collection.item_ids[ranking.rows], list(request.rejected))
-        self._open = self._allowed & collection.is_whole & (collection.finest_px > settings.long_side_px)
+        self._open = np.zeros_like(self._allowed)
         """The first row of each item that is worth scanning, and has been neither scanned nor found."""
-        self._open &= is_invisible(sides_px.min(initial=np.inf), collection.finest_px, settings)
+        self._examples: list[SmallExample] = []
+        for number, example in enumerate(request.examples):
+            if len(self._examples) == _MOST_EXAMPLES:
+                break
+            rows = self._too_coarse_for(example)
+            if rows.any() and (small := SmallExample(example, number, encoder)).has_shape:
+                self._examples.append(small)
+                self._open |= rows
         self._accepted = {one.item_id: one for one in request.judgements if one.accepted}
         self._followed_s, self._for_all = 0.0, False
         self.covered: set[int] = set()
@@ -77,7 +82,6 @@ class CloserLook:
         """Those that are yes, then those that are unsure. They have no rank yet."""
         if not self._levels:
             return []
-        self._examples = [one for one in self._examples if self._open.any() and one.has_shape]
         self._for_all = for_all and bool(self._examples)
         sure, doubtful = [], []
         for row, time_s, sighting in self._sightings():
@@ -94,6 +98,16 @@ class CloserLook:
             if self._item_id(row) not in self.covered
             for hit in self._hits(row, sighting.place.box, sighting, "unsure")
         ]
+
+    def _too_coarse_for(self, example: Example) -> np.ndarray:
+        """Which rows are worth scanning. Video is sooner so, as one sighting there gives the boxes of many frames."""
+        collection, settings = self._collection, self._encoder.embedder.settings
+        in_video, in_photos = (
+            is_under(seen_px, side_if_under(seen_px, example, settings), collection.finest_px, settings)
+            for seen_px in (CLEAR_PX, VISIBLE_PX)
+        )
+        was_shrunk = collection.is_whole & (collection.finest_px > settings.long_side_px)
+        return self._allowed & was_shrunk & np.where(collection.in_video, in_video, in_photos)
 
     def _sightings(self) -> Iterator[tuple[int, float | None, Sighting]]:
         """Each with its row and time: where the examples were boxed, what people accepted, and then the scans'."""

@@ -16,7 +16,7 @@ from findspot.boxes import Box
 from findspot.discovery.threads import one_blas_thread
 from findspot.errors import FindspotError, UnreadableFileError
 from findspot.runtime import usable_cores
-from findspot.search.closeups.examples import is_invisible, small_side_px
+from findspot.search.closeups.examples import VISIBLE_PX, is_under, side_if_under
 from findspot.search.cropping import crop
 from findspot.search.ranking.collection import Collection
 from findspot.search.ranking.hits import Appearance, Appearances
@@ -53,7 +53,9 @@ class Verdicts:
     ) -> None:
         self._store, self._encoder, self._ranker, self._ranking = store, encoder, collection.ranker, ranking
         self._collection, self._settings = collection, encoder.embedder.settings
-        self._small_px = max((small_side_px(one, self._settings) for one in request.examples), default=np.inf)
+        self._small_px = max(
+            (side_if_under(VISIBLE_PX, one, self._settings) for one in request.examples), default=np.inf
+        )
         self._accepted = [one for one in request.judgements if one.accepted]
         calibration = thresholds_of(self._settings).calibration
         self._verifier = Verifier(list(self._references(request)), words, calibration)
@@ -103,7 +105,7 @@ class Verdicts:
 
         parts = self._ranking.likeness(appearance.row).parts
         too_coarse = bool(
-            is_invisible(self._small_px, self._collection.finest_px[appearance.row], self._settings)
+            is_under(VISIBLE_PX, self._small_px, self._collection.finest_px[appearance.row], self._settings)
         )
         return Candidate(
             self._ranker.embeddings_of(appearance.row), parts, _exists(hit), too_coarse, features
