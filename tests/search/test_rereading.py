@@ -37,12 +37,13 @@ def as_version_1(folder):
 
 @pytest.fixture
 def misread(tmp_path, build, monkeypatch):
-    """A folder, and the path of its index as release 0.1.0 made it, with two accepted hits of a named object."""
+    """A folder, and the path of its index as release 0.1.0 made it, with accepted hits of a named object."""
     folder = tmp_path / "footage"
     write_photos(folder, range(4), 0), write_photos(folder, range(10, 14))
     write_video(folder / "plain.mp4", [scene(20)[0]] * 2)
     tifffile.imwrite(folder / "thermal.tif", counts(21))
     write_counts(folder / "thermal.mkv", [counts(22)] * 2, "gray16le")
+    write_counts(folder / "thermal-frame.mkv", [counts(23)], "gray16le")
     parts = [
         write_video(tmp_path / "part.ts", [scene(at)[0]] * 30, at + np.arange(30) / 25).read_bytes()
         for at in (30, 7200)
@@ -65,10 +66,10 @@ def test_only_the_misread_files_are_read_again_and_keep_their_verdicts(misread, 
     folder, path = misread
     index, fresh = Index.open(path), build(folder)
     report = index.update(folder, prune=True)
-    assert (report.changed, report.embedded) == (3, len(fresh) - 9)
+    assert (report.changed, report.embedded) == (4, len(fresh) - 9)
     assert findings(index)[:2] == findings(fresh)[:2]
     accepted = {member.path for member in index.object("ball").members if member.accepted}
-    assert accepted == {"thermal.mkv", "thermal.tif"}
+    assert accepted == {"thermal.mkv", "thermal-frame.mkv", "thermal.tif"}
     assert index.update(folder).embedded == 0
 
 
@@ -83,4 +84,4 @@ def test_a_run_that_stops_while_reading_again_leaves_the_index_whole_and_is_resu
         Index.open(path).update(folder, progress=stop)
     assert findings(Index.open(path)) == before
     moved = shutil.move(folder, folder.with_name("moved"))
-    assert Index.open(path).update(moved).changed == 3
+    assert Index.open(path).update(moved).changed == 4

@@ -9,6 +9,7 @@ import av
 import pytest
 
 from findspot import FindspotError, Spotter, Steering, read_dataset
+from findspot.media import frames
 from findspot.media.folders import media_files
 from findspot.media.images import load_image, save_image
 from findspot.media.video import read_video
@@ -176,3 +177,17 @@ def test_mavlink_gives_the_pose_and_turns_the_gimbal_only_when_asked_and_locked(
 def test_flight_settings_without_effect_are_refused(tmp_path, flight, message):
     with pytest.raises(FindspotError, match=message):
         Run([str(tmp_path)], flight=flight)
+
+
+def test_a_clip_whose_pixels_cannot_be_converted_does_not_end_the_run(tmp_path, spot, monkeypatch):
+    def reformat(frame, **options):
+        if frame.height == 200:
+            raise OSError(95, "Operation not supported")
+        return frame.reformat(**options)
+
+    (tmp_path / "in").mkdir()
+    for name, height in (("a", 240), ("b", 200), ("c", 240)):
+        write_video(tmp_path / f"in/{name}.mp4", walk(2, (320, height)))
+    monkeypatch.setattr(frames, "_per_thread", SimpleNamespace(scaler=SimpleNamespace(reformat=reformat)))
+    run = spot("in")
+    assert (run.frames, run.skipped) == (4, 1)

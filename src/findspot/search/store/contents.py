@@ -147,7 +147,7 @@ def reread_items(store: Store) -> list[tuple[int, int]]:
         "JOIN contents AS fresh ON fresh.sha256 = substr(retired.sha256, 1, 32) AND fresh.stage "
         "JOIN items AS old ON old.content_id = retired.id JOIN items AS new ON new.content_id = fresh.id "
         "WHERE length(retired.sha256) > 32 "
-        "AND (old.time_s IS NULL OR old.time_s >= new.start_s AND old.time_s < new.end_s) "
+        "AND (old.time_s IS new.time_s OR old.time_s >= new.start_s AND old.time_s < new.end_s) "
         "AND new.id NOT IN (SELECT item_id FROM published JOIN summaries ON summaries.id = summary_id)"
     )
 
