@@ -2,31 +2,35 @@
 
 python -m benchmarks.following tracks [--model players]
 python -m benchmarks.following lock [--model aerial] [SEQUENCE...]
+python -m benchmarks.following picks [--seed N] [SEQUENCE...]     later picks, and picks of empty ground
 python -m benchmarks.following taught [SEQUENCE...]     teaches from three boxes first: minutes for each
 """
 
 import argparse
-import os
+import logging
 import tempfile
 import time
 from collections import Counter
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import DATA
+from benchmarks import DATA, LARGE_DATA
 from findspot import Example, FindspotError, Spotter, Steering
 from findspot.spotting.following.clips import ClipTracker, Cues
 
-SEQUENCES = Path(os.environ.get("FINDSPOT_LARGE_DATA", DATA / "large")) / "uav-tracks"
+SEQUENCES = LARGE_DATA / "uav-tracks"
+FOOTBALL = DATA / "video" / "football-1080p.mp4"
 CLASSES = {"person12": "person", "wakeboard7": "person", "wakeboard10": "person", "truck4": "truck"}
 RATE = 10
+PICK_PERIOD_S, PICK_LENGTH_S, GROUND_PICKS = 3, 7, 3
 
 
 def tracks(spotter: Spotter) -> None:
     lengths, tracker, seconds, frames = Counter(), ClipTracker(), 0.0, 0
-    for result in spotter.stream(DATA / "video" / "football-1080p.mp4"):
+    for result in spotter.stream(FOOTBALL):
         lengths.update(result.objects.tracks[result.objects.classes == "person"].tolist())
         start = time.thread_time()
         tracker.update(result, Cues.of(result))
@@ -48,6 +52,10 @@ def true_boxes(name: str) -> np.ndarray:
     return np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:]])
 
 
+def verdict(xy, box) -> str:
+    return "lost" if xy is None else "on" if all(box[:2] <= xy) and all(xy <= box[2:]) else "off"
+
+
 def lock(spotter: Spotter, name: str, class_name: str) -> None:
     """The lock is given the centre of the first true box. It is on target while its point is in the true box."""
     boxes = true_boxes(name)
@@ -59,12 +67,77 @@ def lock(spotter: Spotter, name: str, class_name: str) -> None:
         start = time.thread_time()
         xy = steering.update(result).xy
         seconds += time.thread_time() - start
-        frames["lost" if xy is None else "on" if all(box[:2] <= xy) and all(xy <= box[2:]) else "off"] += 1
+        frames[verdict(xy, box)] += 1
         frames["detected"] += bool(
             ((box[:2] <= result.objects.xy) & (result.objects.xy <= box[2:])).all(1).any()
         )
     shares = "".join(f"{frames[key] / len(boxes):11.0%}" for key in ("detected", "on", "off", "lost"))
     print(f"{name:12}{len(boxes):7}{shares}{1000 * seconds / len(boxes):8.1f}", flush=True)
+
+
+@dataclass
+class Trial:
+    """One pick, of the true object ``key`` or of the ground."""
+
+    kind: str
+    steering: Steering
+    start_s: float
+    key: int | None = None
+    frames: Counter = field(default_factory=Counter)
+
+
+def picks(frames, class_name: str, seed: int) -> list[Trial]:
+    """Pick anew every few seconds of ``frames``, which are results with their true boxes by key.
+
+    A target is picked somewhere in the middle third of its box, once with the detections and once without them.
+    Ground is any point more than a box's length from every true and detected box.
+    """
+    random, trials, due_s = np.random.default_rng(seed), [], 0
+    for result, truths in frames:
+        if result.time_s >= due_s and truths:
+            due_s += PICK_PERIOD_S
+            for key, box in truths.items():
+                at = tuple(box[:2] + (box[2:] - box[:2]) * random.uniform(1 / 3, 2 / 3, 2))
+                trials += [
+                    Trial(kind, Steering(class_name, at=at), result.time_s, key)
+                    for kind in ("target", "undetected")
+                ]
+            boxes = np.vstack([*truths.values(), result.objects.boxes])
+            reach = (boxes[:, 2:] - boxes[:, :2]).max(1, keepdims=True)
+            points = random.uniform(1, result.size_wh, (1000, 1, 2))
+            clear = ~((points > boxes[:, :2] - reach) & (points < boxes[:, 2:] + reach)).all(2).any(1)
+            trials += [
+                Trial("ground", Steering(class_name, at=tuple(at)), result.time_s)
+                for at in points[clear, 0][: GROUND_PICKS * len(truths)]
+            ]
+        blind = replace(result, objects=result.objects[:0], heatmaps=(np.zeros_like(result.heatmap),))
+        for trial in trials:
+            if result.time_s - trial.start_s < PICK_LENGTH_S:
+                xy = trial.steering.update(blind if trial.kind == "undetected" else result).xy
+                if trial.kind == "ground":
+                    trial.frames["lost" if xy is None else "off"] += 1
+                elif trial.key in truths:
+                    trial.frames[verdict(xy, truths[trial.key])] += 1
+    return trials
+
+
+def labelled(results, name: str):
+    """A sequence's results with its true box. The football clip has no labels: its tracks stand in, every third."""
+    if name != "football":
+        return ((result, {0: box}) for box, result in zip(true_boxes(name), results, strict=False))
+    people = ((result, result.objects[result.objects.classes == "person"]) for result in results)
+    return (
+        (result, {one.track: np.array(one.box) for one in own if (one.track or 0) % 3 == 1})
+        for result, own in people
+    )
+
+
+def report(name: str, trials: list[Trial]) -> None:
+    for kind in ("target", "undetected", "ground"):
+        own = [trial.frames for trial in trials if trial.kind == kind]
+        frames, locked = sum(own, Counter()), sum(one["on"] + one["off"] > 0 for one in own)
+        shares = "".join(f"{frames[key] / frames.total():11.1%}" for key in ("on", "off", "lost"))
+        print(f"{name:12}{kind:11}{len(own):6}{locked:7}{shares}", flush=True)
 
 
 def taught(name: str, folder: Path) -> Path:
@@ -79,13 +152,29 @@ def taught(name: str, folder: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["tracks", "lock", "taught"])
+    parser.add_argument("what", choices=["tracks", "lock", "picks", "taught"])
     parser.add_argument("sequences", nargs="*")
     parser.add_argument("--model")
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_intermixed_args()
     if arguments.what == "tracks":
         tracks(Spotter(arguments.model or "players", threads=arguments.threads))
+        return
+    if arguments.what == "picks":
+        logging.disable(logging.WARNING)  # Each pick of the ground warns that it found nothing.
+        print("sequence    pick        picks locked  on target  elsewhere       lost")
+        for name in arguments.sequences or [*CLASSES, "boat1", "football"]:
+            model, clip = ("players", FOOTBALL) if name == "football" else ("aerial", SEQUENCES / name)
+            results = Spotter(arguments.model or model, threads=arguments.threads).stream(clip, fps=RATE)
+            report(
+                name,
+                picks(
+                    labelled(results, name),
+                    CLASSES.get(name, "car" if name == "boat1" else "person"),
+                    arguments.seed,
+                ),
+            )
         return
     print("sequence     frames   detected  on target  elsewhere       lost  CPU ms")
     if arguments.what == "lock":

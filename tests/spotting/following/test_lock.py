@@ -38,12 +38,35 @@ def test_a_point_chooses_the_object_there_or_none(film, at, x):
     assert followed(film([[(60, 60, RED), (164, 124, RED)]] * 4), at=at) == [None, None, x, x]
 
 
-def test_a_point_moves_with_an_object_that_is_not_yet_detected(film):
-    results = film([[(60 + 5 * n, 124, RED), (60, 164, RED)] for n in range(17)])
-    assert followed(undetected(results[:14]) + results[14:], at=(50, 114))[-2:] == [
-        None,
-        pytest.approx(140, abs=1),
-    ]
+def test_an_undetected_object_is_confirmed_by_moving_and_held_when_it_stops(film):
+    path = [min(60 + 5 * n, 140) for n in range(52)]
+    places = followed(undetected(film([[(x, 124, RED), (60, 184, RED)] for x in path])), at=(60, 124))
+    assert set(places[:4]) == {None}
+    assert places[10:] == pytest.approx(path[10:], abs=6)
+
+
+@pytest.mark.parametrize("at", [(100, 124), (200, 60), (150, 200)])
+def test_nothing_that_stands_still_is_confirmed_by_the_camera_moving(tmp_path, at):
+    frames = [view(LAND, [(100, 124, RED)], corner=(4 * n, n)) for n in range(14)]
+    results = Spotter(colour_model(tmp_path / "m.onnx"), threads=1).stream(frames, fps=10)
+    assert set(followed(undetected(results), at=at)) == {None}
+
+
+def test_a_standing_object_is_taken_once_it_is_detected(film):
+    results = film([[(100, 124, RED)]] * 13)
+    assert followed(undetected(results[:10]) + results[10:], at=(100, 124))[-2:] == [None, 100]
+
+
+def test_one_who_walks_to_a_point_on_empty_ground_is_not_taken(film):
+    results = film([[(min(60 + 10 * n, 160), 124, RED)] for n in range(18)])
+    assert set(followed(results, at=(160, 124))) == {None}
+
+
+def test_a_point_with_nothing_there_is_given_up_aloud(film, caplog):
+    results = film([[], []] + [[(160, 124, RED)]] * 4)
+    results[1:] = [replace(one, time_s=one.time_s + 6) for one in results[1:]]
+    assert set(followed(results, at=(160, 124))) == {None}
+    assert caplog.messages == ["nothing to lock on was found at 160,124"]
 
 
 @pytest.mark.parametrize("at", [(400, 10), (-1, 10), (np.nan, 10)])
@@ -79,12 +102,18 @@ def test_among_twins_a_newcomer_elsewhere_is_not_taken(film):
     assert set(followed(film(scenes))[7:]) == {None}
 
 
-def test_the_target_is_held_by_its_pixels_for_three_seconds_of_missed_detections(film):
-    results = film([[(60 + 4 * n, 124, RED)] for n in range(44)])
+def test_a_standing_target_is_held_by_its_pixels_for_three_seconds_of_missed_detections(film):
+    results = film([[(60, 124, RED)]] * 44)
     places = followed(results[:5] + undetected(results[5:40]) + results[40:], at=(60, 124))
-    assert places[2:34] == pytest.approx([60 + 4 * n for n in range(2, 34)], abs=3)
+    assert places[2:34] == pytest.approx([60] * 32, abs=3)
     assert set(places[35:40]) == {None}
-    assert places[-1] == pytest.approx(232, abs=1)
+    assert places[-1] == 60
+
+
+def test_a_moving_target_is_held_by_its_pixels_for_longer(film):
+    path = [60 + 4 * n for n in range(44)]
+    results = film([[(x, 124, RED)] for x in path])
+    assert followed(results[:5] + undetected(results[5:]), at=(60, 124))[2:] == pytest.approx(path[2:], abs=3)
 
 
 @pytest.mark.parametrize("seed", range(2))

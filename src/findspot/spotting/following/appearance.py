@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
+
+from findspot.spotting.following.correlation import CentredBox, cut_patch
 
 BANDS = 3
 _BAND_ROWS = 3
@@ -12,6 +16,11 @@ _ACROSS = np.array([-0.25, 0.2, 0.35, 0.5, 0.65, 0.8, 1.25])
 # Brightness counts for half as much as hue, since shade changes it.
 _TO_OPPONENT = np.array([[1 / 6, 1 / 6, 1 / 6], [1, -1, 0], [-0.5, -0.5, 1]], np.float32).T
 _TONES = np.sqrt(np.arange(256, dtype=np.float32) / 255)
+_SPOT_SIDES_PX = ((6, 8.5), (12, 17), (24, 34), (48, 68))
+_SPOT_SHAPES = ((6, 6), (4, 8), (8, 4))
+"""Widths and heights in samples, six of which make a side."""
+_SPOT_SAMPLES = 32
+_LEAST_CONTRAST = 0.01
 
 
 def band_colours(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -27,6 +36,37 @@ def band_colours(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     weights = np.minimum(np.einsum("nbrsc,nbrsc->nbrs", offsets, offsets), 0.03) + 1e-4
     colours = np.einsum("nbrs,nbrsc->nbc", weights, inside) / weights.sum(axis=(2, 3))[..., None]
     return colours.reshape(len(boxes), 3 * BANDS)
+
+
+def standing_out(image: np.ndarray, point: complex) -> list[CentredBox]:
+    """Boxes over the point, at most one of each octave of size from small to large, that differ from all around.
+
+    A shirt, its wearer and the patch of shade they stand in all may. Plain ground gives none.
+    """
+    octaves = [
+        max((spot for side_px in sides for spot in _spots(image, point, side_px)), key=lambda spot: spot[1])
+        for sides in _SPOT_SIDES_PX
+    ]
+    least = max(_LEAST_CONTRAST, 0.5 * max(contrast for _, contrast in octaves))
+    return [place for place, contrast in octaves if contrast >= least]
+
+
+def _spots(image: np.ndarray, point: complex, side_px: float) -> Iterator[tuple[CentredBox, float]]:
+    """For each shape, the best box over the point, and its least colour distance from the eight boxes around it."""
+    step_px = side_px / _SPOT_SHAPES[0][0]
+    patch = cut_patch(image, point, step_px * _SPOT_SAMPLES * (1 + 1j), _SPOT_SAMPLES)
+    colours = _TONES.take(patch) @ _TO_OPPONENT
+    down, across = np.mgrid[-1:2, -1:2].reshape(2, -1, 1)
+    for width, height in _SPOT_SHAPES:
+        y, x = np.mgrid[-height // 2 : height // 2 + 1, -width // 2 : width // 2 + 1].reshape(2, -1)
+        top, left = (_SPOT_SAMPLES - height) // 2 + y, (_SPOT_SAMPLES - width) // 2 + x
+        windows = np.lib.stride_tricks.sliding_window_view(colours, (height, width), (0, 1))
+        means = windows[top + down * height, left + across * width].mean(axis=(3, 4))
+        contrasts = np.delete(np.linalg.norm(means - means[4], axis=2), 4, 0).min(axis=0)
+        contrasts *= np.exp(-4 * ((x / width) ** 2 + (y / height) ** 2))  # People aim at the middle.
+        at = contrasts.argmax()
+        size = complex(width, height) * step_px
+        yield CentredBox(point + complex(x[at], y[at]) * step_px, size), float(contrasts[at])
 
 
 def colour_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:

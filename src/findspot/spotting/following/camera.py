@@ -11,17 +11,18 @@ from itertools import combinations
 
 import numpy as np
 
-_ROWS, _COLUMNS, _TILE = 3, 4, 40
+_ROWS, _COLUMNS, TILE = 3, 4, 40
 _LEAST_TILES = 4
 """Fewer tiles that agree could all be showing one moving object."""
 _LEAST_CONTRAST = 1.0
 """Grey levels. A flatter tile holds only sensor noise."""
-_LEAST_PEAK = 0.25
+LEAST_PEAK = 0.25
+"""Under this, a phase correlation has found nothing."""
 _TOLERANCE = 0.6
 """How far a tile's shift may be from the fit, in the tile's own samples."""
-_WINDOW = np.outer(*[np.hanning(_TILE + 2)[1:-1]] * 2).astype(np.float32)
+_WINDOW = np.outer(*[np.hanning(TILE + 2)[1:-1]] * 2).astype(np.float32)
 # Sampling leaves the highest frequencies aliased. Damping them also rounds the peak, for a sub-sample fit.
-_PASSBAND = np.exp(-12 * (np.fft.fftfreq(_TILE)[:, None] ** 2 + np.fft.rfftfreq(_TILE) ** 2))
+_PASSBAND = np.exp(-12 * (np.fft.fftfreq(TILE)[:, None] ** 2 + np.fft.rfftfreq(TILE) ** 2))
 _PASSBAND = (_PASSBAND / np.fft.irfft2(_PASSBAND)[0, 0]).astype(np.float32)
 _AROUND_X, _AROUND_Y = np.array([[0, -1, 1, 0, 0], [0, 0, 0, -1, 1]])[..., None]
 _PAIRS = np.array(list(combinations(range(_ROWS * _COLUMNS), 2))).T
@@ -33,6 +34,10 @@ class CameraMotion:
 
     turn: complex = 1
     shift: complex = 0
+
+    def moved(self, xy: complex) -> complex:
+        """Where a point that stands still has gone."""
+        return self.turn * xy + self.shift
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +52,20 @@ class Tiles:
         """Sample an RGB uint8 picture. The cost hardly depends on its size."""
         height, width = image.shape[:2]
         tiles = image.reshape(-1).take(_green_samples(width, height)).sum(axis=0, dtype=np.float32) / 4
-        tiles -= tiles.mean(axis=(1, 2), keepdims=True)
-        textured = np.abs(tiles).mean(axis=(1, 2), keepdims=True) >= _LEAST_CONTRAST
-        spectra = np.fft.rfft2(tiles * _WINDOW)
-        return cls(spectra * (textured / (np.abs(spectra) + 1e-3)), (width, height))
+        return cls(whitened(tiles), (width, height))
+
+
+def whitened(tiles: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    """The spectra of N x TILE x TILE grey levels, of unit magnitude, or zero for a flat tile."""
+    tiles = (tiles - tiles.mean(axis=(1, 2), keepdims=True)) * weights
+    textured = np.abs(tiles).mean(axis=(1, 2), keepdims=True) >= _LEAST_CONTRAST
+    spectra = np.fft.rfft2(tiles * _WINDOW)
+    return spectra * (textured / (np.abs(spectra) + 1e-3))
+
+
+def shifts_between(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each of N ``whitened`` tiles has moved, in its samples, and the height of the match."""
+    return peaks(np.fft.irfft2(after * before.conj() * _PASSBAND, (TILE, TILE)))
 
 
 @lru_cache(maxsize=4)
@@ -58,10 +73,10 @@ def _green_samples(width: int, height: int) -> np.ndarray:
     """4 x tiles x side x side places in a picture's bytes: four samples to average for each of a tile's."""
     y, x = (
         ((np.arange(count) + 0.5) * side / count).astype(int)
-        for side, count in ((height, 2 * _ROWS * _TILE), (width, 2 * _COLUMNS * _TILE))
+        for side, count in ((height, 2 * _ROWS * TILE), (width, 2 * _COLUMNS * TILE))
     )
-    places = (3 * (y[:, None] * width + x) + 1).reshape(_ROWS, _TILE, 2, _COLUMNS, _TILE, 2)
-    return places.transpose(2, 5, 0, 3, 1, 4).reshape(4, -1, _TILE, _TILE)
+    places = (3 * (y[:, None] * width + x) + 1).reshape(_ROWS, TILE, 2, _COLUMNS, TILE, 2)
+    return places.transpose(2, 5, 0, 3, 1, 4).reshape(4, -1, TILE, TILE)
 
 
 def camera_motion(before: Tiles, after: Tiles) -> CameraMotion | None:
@@ -69,14 +84,13 @@ def camera_motion(before: Tiles, after: Tiles) -> CameraMotion | None:
 
     It reaches about a tenth of the picture's width or height a frame.
     """
-    surfaces = np.fft.irfft2(after.spectra * before.spectra.conj() * _PASSBAND, (_TILE, _TILE))
-    shifts, heights = peaks(surfaces)
-    usable = heights >= _LEAST_PEAK
+    shifts, heights = shifts_between(before.spectra, after.spectra)
+    usable = heights >= LEAST_PEAK
     if usable.sum() < _LEAST_TILES:
         return None
-    step_x, step_y = np.divide(after.size_wh, (_COLUMNS * _TILE, _ROWS * _TILE))
-    row, column = np.divmod(np.arange(len(surfaces)), _COLUMNS)
-    centres = _TILE * ((column + 0.5) * step_x + 1j * (row + 0.5) * step_y)
+    step_x, step_y = np.divide(after.size_wh, (_COLUMNS * TILE, _ROWS * TILE))
+    row, column = np.divmod(np.arange(len(shifts)), _COLUMNS)
+    centres = TILE * ((column + 0.5) * step_x + 1j * (row + 0.5) * step_y)
     moves = shifts.real * step_x + 1j * shifts.imag * step_y
     start, end = centres - moves / 2, centres + moves / 2
 

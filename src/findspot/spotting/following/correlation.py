@@ -13,18 +13,20 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from findspot.spotting.following.camera import peaks
+from findspot.spotting.following.camera import CameraMotion, peaks
 
 LEAST_RESPONSE = 0.2
 """Under this, the best place in a window is no match at all. An unchanged object gives about 1."""
 _CELLS = 32
 _CONTEXT = 2.5
 """The window's side over the box's."""
-_SMALLEST_WINDOW_PX = 32
+_SMALLEST_WINDOW_PX = 16
 _ORIENTATIONS = 6
 _RIDGE = 1e-2
 _RATE, _TEMPLATE_RATE = 0.05, 0.15
 _COLOUR_WEIGHT = 0.8
+_HUE_WEIGHT = 2.5
+"""Far things are pale, and differ from the ground by far less in hue than in brightness."""
 _BINS = 16
 _TEMPLATE_PX = 16
 _TEMPLATE_CONTEXT = 1.5
@@ -50,6 +52,10 @@ class CentredBox:
         """From x1, y1, x2, y2."""
         x1, y1, x2, y2 = box.tolist()
         return cls(complex(x1 + x2, y1 + y2) / 2, complex(max(x2 - x1, 1), max(y2 - y1, 1)))
+
+    def moved(self, camera: CameraMotion) -> CentredBox:
+        """Where it has gone, if it stands still."""
+        return CentredBox(camera.moved(self.xy), self.size * abs(camera.turn))
 
     @property
     def box(self) -> np.ndarray:
@@ -186,7 +192,8 @@ def _spectra(pixels: np.ndarray, taper: np.ndarray) -> np.ndarray:
     # Doubling the angle makes an edge's two signs alike. The root evens out strong and faint edges.
     doubled = np.stack([dx * dx - dy * dy, 2 * dx * dy]) / (strength * np.sqrt(strength) + 1e-4)
     edges = np.maximum(_DIRECTIONS @ doubled.reshape(2, -1) - 0.5 * np.sqrt(strength).ravel(), 0)
-    channels = np.concatenate([edges.reshape(-1, *dx.shape), 0.5 * patch[:, 1:-1, 1:-1]])
+    colours = grey / 6 + _HUE_WEIGHT * (patch - grey / 3)
+    channels = np.concatenate([edges.reshape(-1, *dx.shape), colours[:, 1:-1, 1:-1]])
     channels = channels[:, ::2] + channels[:, 1::2]
     channels = channels[:, :, ::2] + channels[:, :, 1::2]
     channels -= channels.mean(axis=(1, 2), keepdims=True)

@@ -11,15 +11,19 @@ from findspot.detections import Detection, Detections
 from findspot.spotting.following.camera import CameraMotion
 from findspot.spotting.following.correlation import LEAST_RESPONSE, CentredBox, CorrelationFilter
 from findspot.spotting.following.identity import PASSING_FRAMES, Identity
+from findspot.spotting.following.movement import Movement
 from findspot.spotting.following.tracking import OTHER_LOOK, RECENT_S
 from findspot.spotting.results import Result
 
+CONFIRMING_FRAMES = 3
 _HOLDING, _RETURNING = 0.45, 0.7
 """The likeness at which the filter alone keeps the target, and at which it takes up a lost one."""
 _UNCONFIRMED_S = 3.0
-"""A filter can slide onto the ground unnoticed, so it is believed only this long after the detector's last word."""
+"""A filter can slide onto the ground unnoticed, so it is believed only this long without a detection or a movement."""
 _WARM = 0.5
-"""The share of a class's threshold from which the heatmap counts as that word."""
+"""The share of a class's threshold from which the heatmap counts as a detection there."""
+_MOVING = 1.1
+"""The evidence from which a movement counts as one."""
 _OVERLAP, _SAME_BOX = 0.25, 0.5
 """The IoU with the filter's box from which a detection is of the target, and from which it is of all of it."""
 _MOST_DISAGREEMENTS = 5
@@ -31,37 +35,45 @@ _ZOOM_STEP = 1.04
 
 
 class Target:
-    """Follows one detected object, by its detections where they agree with a correlation filter.
+    """Follows one object, by its detections where they agree with a correlation filter.
 
     Attributes:
         place: Its smoothed box, or while it is hidden the box where it was last seen, moved with the camera.
         xy: Its centre in the latest frame in which it was found.
         track: The track that it had last, or 0.
         detection: Its row in the latest frame's objects, if the detector found it there.
+        movement: With no detection in the latest frame, the evidence of ``Movement`` that it moves; otherwise 0.
     """
 
-    def __init__(self, image: np.ndarray, first: Detection, time_s: float) -> None:
-        self.place, self.xy, self.track = (
-            CentredBox.of(np.array(first.box)),
-            np.array(first.xy),
-            first.track or 0,
-        )
+    def __init__(
+        self, image: np.ndarray, place: CentredBox, class_id: int, time_s: float, track: int = 0
+    ) -> None:
+        self.place, self.xy, self.track = place, place.xy, track
         self.detection: int | None = None
-        self._filter = CorrelationFilter(image, self.place)
-        self._identity = Identity(image, self.place, first.class_id, time_s)
+        self.movement = 0.0
+        self._filter, self._movement = CorrelationFilter(image, place), Movement()
+        self._identity = Identity(image, place, class_id, time_s)
         self._seen_s = self._confirmed_s = time_s
         self._seen_at, self._width = self.place.xy, image.shape[1]
         self._ground_velocity = self._picture_velocity = 0j
+        self._by_movement = False  # Whether a movement vouched for it since the detector last did.
+        self._cruise = (
+            0j  # Its velocity while it was vouched for, which getting stuck on an occluder cannot spoil.
+        )
         self._misses = self._returning = self._disagreements = self._steps = 0
+
+    @classmethod
+    def of(cls, image: np.ndarray, found: Detection, time_s: float) -> Target:
+        """Start from a detection."""
+        return cls(image, CentredBox.of(np.array(found.box)), found.class_id, time_s, found.track or 0)
 
     def update(self, result: Result, objects: Detections, image: np.ndarray, time_s: float) -> bool:
         """Look for it in the next frame, whose ``objects`` have tracks. Returns whether it was found."""
         assert objects.tracks is not None
         if time_s != self._seen_s:
             camera = result.camera_motion or CameraMotion(image.shape[1] / self._width)
-            self.place = CentredBox(
-                camera.turn * self.place.xy + camera.shift, self.place.size * abs(camera.turn)
-            )
+            self.place = self.place.moved(camera)
+            self._movement.follow_ground(result.camera_motion)
             self._ground_velocity *= camera.turn
         self._width = image.shape[1]
         is_other = self._identity.others(objects.tracks, time_s)
@@ -70,8 +82,9 @@ class Target:
             self._confirmed_s = time_s
         is_rival = is_other & self._identity.rivals(objects.tracks)
         on_rival = held and (_overlaps(objects, held)[is_rival] >= _SAME_BOX).any()
-        if time_s - self._confirmed_s > _UNCONFIRMED_S:
-            held = None
+        if held and time_s - self._confirmed_s > _UNCONFIRMED_S:
+            # A filter that has stopped learning cannot have slid, so a close likeness is enough.
+            held = held if self._by_movement and self._filter.likeness(image, held) >= _RETURNING else None
 
         self.detection = self._under(held, image, objects, is_rival) if held else None
         if (
@@ -79,10 +92,13 @@ class Target:
             and (row := self._elsewhere(held, image, objects, is_other, time_s)) is not None
         ):
             self.detection, held = row, None
+        self.movement = 0.0
         if self.detection is not None:
             place = self._detected(image, objects[self.detection], held, time_s)
         elif held and not on_rival:
-            place, self.xy = held, np.array([held.xy.real, held.xy.imag])
+            place, self.xy, self.movement = held, held.xy, self._movement.seen(image, held, time_s)
+            if self.movement >= _MOVING:
+                self._confirmed_s, self._by_movement = time_s, True
         else:
             self._misses += 1
             return False
@@ -99,6 +115,9 @@ class Target:
         other = self.place.xy if self._misses else self._seen_at + self._picture_velocity * elapsed_s
         if abs(other - guesses[0]) > 0.3 * self.place.side_px:
             guesses.append(other)
+        if self._by_movement and self._misses:
+            ahead = self._cruise * min(self._seen_s + elapsed_s - self._confirmed_s, _UNCONFIRMED_S)
+            guesses += [self.place.xy + ahead / 2, self.place.xy + ahead]
         place, response = max(
             (self._filter.locate(image, replace(self.place, xy=xy)) for xy in guesses), key=lambda one: one[1]
         )
@@ -121,7 +140,9 @@ class Target:
         overlaps = _overlaps(objects, held)
         of_its_class = np.isin(objects.class_ids, list(self._identity.class_ids))
         within = intersections(objects.boxes, held.box[None])[:, 0] >= 0.8 * areas(objects.boxes)
-        fits = np.where(of_its_class, within | (overlaps >= _OVERLAP), overlaps >= _SAME_BOX)
+        # Where the detector does not see the target, what it does see there is more likely in front of it.
+        renamed = (overlaps >= _SAME_BOX) & (not self._by_movement)
+        fits = np.where(of_its_class, within | (overlaps >= _OVERLAP), renamed)
         rows = np.flatnonzero(fits & ~is_rival)
         own = np.equal(objects.tracks, self.track) & (self.track > 0) & (self._misses == 0)
         rows = rows[(own & within)[rows] | (self._identity.unlike(image, objects.boxes[rows]) < OTHER_LOOK)]
@@ -141,9 +162,8 @@ class Target:
         elapsed_s = time_s - self._seen_s
         own = np.equal(objects.tracks, self.track) & (self.track > 0) & (elapsed_s <= RECENT_S)
         reach_px = self.place.side_px * (1 + _SIDES_PER_S * (time_s - self._confirmed_s + elapsed_s) / 2)
-        if (
-            self._identity.has_lookalikes
-        ):  # Its look proves little, so it must be about where it was expected.
+        # Among lookalikes its look proves little, so it must be about where it was expected.
+        if self._identity.has_lookalikes:
             reach_px = min(reach_px, 1.5 * self.place.side_px) if elapsed_s <= _AMONG_LOOKALIKES_S else 0
         path = self.place.xy + self._ground_velocity * np.linspace(0, min(elapsed_s, _AMONG_LOOKALIKES_S), 8)
         near = np.abs((objects.xy @ [1, 1j])[:, None] - path).min(axis=1) < reach_px
@@ -159,7 +179,8 @@ class Target:
         self, image: np.ndarray, found: Detection, held: CentredBox | None, time_s: float
     ) -> CentredBox:
         """Take ``found`` for the target, and return its smoothed box."""
-        self.xy, self._confirmed_s, self._returning = np.array(found.xy), time_s, 0
+        self.xy, self._confirmed_s, self._returning = complex(*found.xy), time_s, 0
+        self._by_movement = False
         self.track, place = found.track or self.track, CentredBox.of(np.array(found.box))
         overlap = float(iou(place.box[None], held.box[None])[0, 0]) if held else 1
         self._disagreements = 0 if overlap >= _SAME_BOX else self._disagreements + 1
@@ -175,7 +196,7 @@ class Target:
                 held.xy + rate * (place.xy - held.xy), held.size + rate * (place.size - held.size)
             )
             if overlap < _SAME_BOX:
-                self.xy = np.array([place.xy.real, place.xy.imag])
+                self.xy = place.xy
                 return place
         elif self._misses > 2:  # What the filter learned last may be whatever hid the target.
             self._filter = CorrelationFilter(image, place)
@@ -190,7 +211,10 @@ class Target:
             self._picture_velocity += gain * ((place.xy - self._seen_at) / elapsed_s - self._picture_velocity)
         self.place, self._seen_at, self._seen_s = place, place.xy, time_s
         self._misses = 0
-        self._filter.learn(image, place)
+        # With no detections to correct it, a filter would learn whatever the target passes behind.
+        if self._confirmed_s == time_s or not self._by_movement:
+            self._filter.learn(image, place)
+            self._cruise += max(1 / (self._steps or 1), 0.15) * (self._ground_velocity - self._cruise)
 
 
 def _is_warm(result: Result, place: CentredBox, class_ids: set[int]) -> bool:

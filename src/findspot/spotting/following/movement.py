@@ -1,0 +1,95 @@
+"""Whether what is in a box moves over the ground, which shows that it is an object even if no detector says so."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from findspot.spotting.following.camera import LEAST_PEAK, TILE, CameraMotion, shifts_between, whitened
+from findspot.spotting.following.correlation import CentredBox, cut_patch
+
+_SIDES = 8
+"""The side of the ground that is compared, over the box's."""
+_PERIOD_S, _OLDEST_S = 1.0, 3.0
+_LEAST_SIDES, _MOST_SIDES = 0.75, 3.0
+"""The distances covered, in box sides, between which a movement is judged."""
+_LOOK_SAMPLES = 6
+_STEPS = np.arange(TILE) + 0.5 - TILE / 2
+_FROM_MIDDLE = _STEPS + 1j * _STEPS[:, None]
+
+
+@dataclass
+class _Earlier:
+    """The surroundings of the box in an earlier frame.
+
+    Attributes:
+        start: The ground on which the box then stood, in the latest frame.
+        doubt_px: How far that may be off.
+    """
+
+    time_s: float
+    surroundings: np.ndarray
+    start: CentredBox
+    doubt_px: float = 0.0
+
+
+class Movement:
+    """Compares a box and the ground around it with the last few seconds'."""
+
+    def __init__(self) -> None:
+        self._earlier: list[_Earlier] = []
+
+    def follow_ground(self, camera: CameraMotion | None) -> None:
+        """Call for every frame, with None where the camera's motion is unknown."""
+        for one in self._earlier:
+            moved = one.start.moved(camera or CameraMotion())
+            # A treetop stands still too, yet may move twice as far as the picture does.
+            one.doubt_px += abs(moved.xy - one.start.xy) if camera else np.inf
+            one.start = moved
+
+    def seen(self, image: np.ndarray, place: CentredBox, time_s: float) -> float:
+        """How plainly what is at ``place`` has come there over the ground: 0 if it stands, over 1 if it moved."""
+        self._earlier = [one for one in self._earlier if 0 <= time_s - one.time_s <= _OLDEST_S]
+        for one in self._earlier:
+            _align(one, image, place.xy)
+        moved = max((_evidence(one, image, place.xy) for one in self._earlier), default=0)
+        if not self._earlier or time_s - self._earlier[-1].time_s >= _PERIOD_S:
+            self._earlier.append(_Earlier(time_s, _surroundings(image, place), place))
+        return moved
+
+
+def _surroundings(image: np.ndarray, place: CentredBox) -> np.ndarray:
+    return cut_patch(image, place.xy, _SIDES * place.side_px * (1 + 1j), TILE)
+
+
+def _align(earlier: _Earlier, image: np.ndarray, xy: complex) -> None:
+    """Correct the start by the ground close by, which in a deep scene moves unlike the whole picture."""
+    start, samples_per_side = earlier.start, TILE / _SIDES
+    step_px = start.side_px / samples_per_side
+    tiles = np.stack([earlier.surroundings, _surroundings(image, start)]).mean(axis=3, dtype=np.float32)
+    from_object = np.abs(_FROM_MIDDLE - np.array([0, (xy - start.xy) / step_px])[:, None, None])
+    before, after = whitened(tiles, np.clip(from_object / samples_per_side - 0.7, 0, 1))
+    (shift,), (height,) = shifts_between(before[None], after[None])
+    if height >= LEAST_PEAK:
+        earlier.start, earlier.doubt_px = replace(start, xy=start.xy + complex(shift) * step_px), 0
+
+
+def _evidence(earlier: _Earlier, image: np.ndarray, xy: complex) -> float:
+    """The lesser change of the place left and the place entered, over the change of the object itself.
+
+    A filter that slides along a kerb changes neither place.
+    """
+    start, step = earlier.start, xy - earlier.start.xy
+    if not _LEAST_SIDES * start.side_px + earlier.doubt_px <= abs(step) <= _MOST_SIDES * start.side_px:
+        return 0
+    zoom, middle = TILE / (_SIDES * start.side_px), TILE / 2 * (1 + 1j)
+    was, entered = (
+        cut_patch(earlier.surroundings, middle + at * zoom, start.size * zoom, _LOOK_SAMPLES)
+        for at in (0, step)
+    )
+    left, now = (cut_patch(image, at, start.size, _LOOK_SAMPLES) for at in (start.xy, xy))
+    own, *changes = (
+        np.linalg.norm(a.astype(float) - b) for a, b in ((was, now), (was, left), (entered, now))
+    )
+    return float(min(changes) / (own + 1))
