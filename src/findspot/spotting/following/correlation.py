@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from findspot.boxes import Box
 from findspot.spotting.following.camera import CameraMotion, peaks
 
 LEAST_RESPONSE = 0.2
@@ -48,9 +49,9 @@ class CentredBox:
     size: complex
 
     @classmethod
-    def of(cls, box: np.ndarray) -> CentredBox:
+    def of(cls, box: np.ndarray | Box) -> CentredBox:
         """From x1, y1, x2, y2."""
-        x1, y1, x2, y2 = box.tolist()
+        x1, y1, x2, y2 = map(float, box)
         return cls(complex(x1 + x2, y1 + y2) / 2, complex(max(x2 - x1, 1), max(y2 - y1, 1)))
 
     def moved(self, camera: CameraMotion) -> CentredBox:

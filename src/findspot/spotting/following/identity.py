@@ -33,9 +33,8 @@ class Identity:
         self._looks = deque(band_colours(image, place.box[None]), _REMEMBERED_LOOKS)
         self._resembled: Counter[int] = Counter()
         self._colours, self._learned_s = Colours(image, place), time_s
-        self._others: dict[
-            int, float
-        ] = {}  # When each track that is known not to be the target was last seen.
+        # When each track that is known not to be the target was last seen.
+        self._others: dict[int, float] = {}
 
     def learn(self, image: np.ndarray, place: CentredBox, class_id: int, time_s: float) -> None:
         """Note a detection of the target."""

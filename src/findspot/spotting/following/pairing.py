@@ -1,10 +1,8 @@
-"""Pairing two sets of points in time proportional to their number."""
+"""Pairing two sets of points without comparing every pair of large ones."""
 
 from __future__ import annotations
 
 import numpy as np
-
-from findspot.boxes import pairs_within
 
 _FEW_PAIRS = 4096
 
@@ -14,18 +12,11 @@ def pairs_near(points: np.ndarray, reach: np.ndarray, others: np.ndarray) -> tup
     if len(points) * len(others) <= _FEW_PAIRS:
         own, other = np.nonzero(np.abs(points[:, None] - others) <= reach[:, None])
         return own, other
-    # The plane is cut into strips, which are laid end to end and swept as one axis.
-    strip_px = np.median(reach)
-    length_px = np.ptp(np.r_[points.real, others.real]) + 2 * reach.max() + 1
-    first, last = (np.floor((points.imag + side * reach) / strip_px).astype(int) for side in (-1, 1))
-    counts = last - first + 1
-    asker = np.repeat(np.arange(len(points)), counts)
-    strip = np.arange(len(asker)) + (last + 1 - np.cumsum(counts))[asker]
-    along = np.floor(others.imag / strip_px) * length_px + others.real
-    own, other = pairs_within(strip * length_px + points.real[asker], reach[asker] + 1e-3, along)
-    own = asker[own]
-    near = np.abs(points[own] - others[other]) <= reach[own]
-    return own[near], other[near]
+    import shapely
+
+    tree = shapely.STRtree(shapely.points(others.real, others.imag))
+    own, other = tree.query(shapely.points(points.real, points.imag), "dwithin", reach)
+    return own, other
 
 
 def cheapest_first(left: np.ndarray, right: np.ndarray, cost: np.ndarray) -> np.ndarray:

@@ -75,7 +75,8 @@ class Steering:
             )
         if at is not None and not isinstance(target, str):
             raise FindspotError(f"a point chooses among the objects of a class, and {target} is a track")
-        self.target, self.framing, self._locks, self._at = target, framing, lock or at is not None, at
+        self.target, self.framing, self._at = target, framing, at
+        self._locks = isinstance(target, str) and (lock or at is not None)
         self._clip: str | None = None
         self._seen_s: float | None = None
         self._restart()
@@ -116,11 +117,7 @@ class Steering:
 
     def _restart(self) -> None:
         self._seen_s = None
-        self._lock = (
-            Lock(self.target, self.framing, self._at)
-            if self._locks and isinstance(self.target, str)
-            else None
-        )
+        self._lock = Lock(str(self.target), self.framing, self._at) if self._locks else None
 
     def _locate(self, result: Result) -> np.ndarray | None:
         objects = result.objects

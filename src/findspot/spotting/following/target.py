@@ -65,7 +65,7 @@ class Target:
     @classmethod
     def of(cls, image: np.ndarray, found: Detection, time_s: float) -> Target:
         """Start from a detection."""
-        return cls(image, CentredBox.of(np.array(found.box)), found.class_id, time_s, found.track or 0)
+        return cls(image, CentredBox.of(found.box), found.class_id, time_s, found.track or 0)
 
     def update(self, result: Result, objects: Detections, image: np.ndarray, time_s: float) -> bool:
         """Look for it in the next frame, whose ``objects`` have tracks. Returns whether it was found."""
@@ -181,7 +181,7 @@ class Target:
         """Take ``found`` for the target, and return its smoothed box."""
         self.xy, self._confirmed_s, self._returning = complex(*found.xy), time_s, 0
         self._by_movement = False
-        self.track, place = found.track or self.track, CentredBox.of(np.array(found.box))
+        self.track, place = found.track or self.track, CentredBox.of(found.box)
         overlap = float(iou(place.box[None], held.box[None])[0, 0]) if held else 1
         self._disagreements = 0 if overlap >= _SAME_BOX else self._disagreements + 1
         if self._disagreements >= _MOST_DISAGREEMENTS:
