@@ -75,6 +75,14 @@ def test_a_point_outside_the_picture_is_refused(film, at):
         followed(film([[]]), at=at)
 
 
+def test_a_refused_point_leaves_the_steering_as_it_was(film):
+    steering = Steering("person", at=(60, 60))
+    for refusing, at in ((steering, (-1, 0)), (Steering("person"), (60, 60))):
+        with pytest.raises(FindspotError, match="point"):
+            refusing.release(at=at)
+    assert [steering.update(one) for one in film([[(60, 60, RED)]] * 3)][-1].state == "locked"
+
+
 @pytest.mark.parametrize(("hidden", "x"), [(20, 116), (60, 260)])
 def test_the_target_is_found_again_by_its_look(film, hidden, x):
     places = followed(film([[(100, 124, RED)]] * 5 + [[]] * hidden + [[(x, 124, RED)]] * 3))

@@ -83,9 +83,11 @@ class Steering:
 
     def release(self, at: tuple[float, float] | None = None) -> None:
         """Let go, and lock on the object ``at`` a pixel of the next frame, or else nearest the framing point."""
-        self._at, self._seen_s = at, None
         if self._lock:
             self._lock.release(at)
+        elif at is not None:
+            raise FindspotError("only a lock takes a point: make the Steering with a class and lock=True")
+        self._at, self._seen_s = at, None
 
     def update(self, result: Result) -> Signal:
         """The signal for the next result. The target is chosen anew in each clip."""
