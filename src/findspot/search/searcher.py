@@ -87,7 +87,8 @@ class Searcher:
             )
             for kind in (True, False)
         )
-        ranking = collection.ranker.rank(examples + accepted, rejected, words=words, within=rows)
+        with self._store.transaction(write=False):  # Or each of some 500 reads would lock the file anew.
+            ranking = collection.ranker.rank(examples + accepted, rejected, words=words, within=rows)
         top = top and min(top, 2**31 - 1)
         if top and not verify:
             appearances = Appearances(self._store, collection, ranking, request)

@@ -29,14 +29,15 @@ class Embeddings:
     def __len__(self) -> int:
         return len(self._blobs)
 
-    def vectors(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
-        """len(rows) x (1 + SEGMENTS) x c, the whole picture first."""
-        vectors = np.zeros((len(rows), 1 + SEGMENTS, WIDTH), np.float32)
+    def vectors(self, rows: Sequence[int] | np.ndarray, width: int = WIDTH) -> np.ndarray:
+        """len(rows) x (1 + SEGMENTS) x ``width`` unit vectors on the leading axes, the whole picture first."""
+        vectors = np.zeros((len(rows), 1 + SEGMENTS, width), np.float32)
         for row, found in zip(rows, vectors, strict=True):
             if blob := self._blobs[int(row)]:
                 whole, low, step, levels, _ = unpack(blob)
-                found[0], found[1:] = whole, levels * step + low
-        return unit(vectors)
+                found[0], found[1:] = whole[:width], levels[:, :width] * step[:width] + low[:width]
+                found[:] = unit(found)  # While it is in the processor's cache.
+        return vectors
 
     def on_grid(self, row: int, shape: tuple[int, ...]) -> Parts | None:
         """A row's segments, all axes, with their map resized to h x w cells."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from findspot.backbones.siglip import telling
+from findspot.backbones.siglip import TELLING_WIDTH, telling
 from findspot.discovery.blobs import strongest_box
 from findspot.discovery.graph import Graph
 from findspot.discovery.neighbours import top_k
@@ -134,10 +134,10 @@ class Shortlist:
         partners = self._matcher.partners(rows, parts)
         if self._embeddings is None or self._asked is None:
             return _Batch(partners)
+        if self._words is None:
+            return _Batch(partners, self._embeddings.vectors(rows, TELLING_WIDTH))
         vectors = self._embeddings.vectors(rows)
-        return _Batch(
-            partners, telling(vectors), None if self._words is None else word_likeness(vectors, self._words)
-        )
+        return _Batch(partners, telling(vectors), word_likeness(vectors, self._words))
 
     def _part_strength(self, batch: _Batch) -> np.ndarray:
         return strength(self._matcher.similarities(batch.partners, self._asked_parts))
