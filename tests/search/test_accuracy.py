@@ -65,6 +65,15 @@ def test_words_rank_box_and_judge(real):
     assert {hit.verdict for hit in real.index.search(text="a giraffe")} == {"no"}
 
 
+def test_words_do_not_box_the_bars_of_a_letterboxed_picture(real, tmp_path):
+    for name in sorted(real.photos["Starbucks"])[:3]:
+        photo = np.asarray(Image.fromarray(load_image(real.folder / name)).resize((320, 360)))
+        save_image(tmp_path / name, np.pad(photo, ((0, 0), (160, 160), (0, 0))))
+    with Index.build(tmp_path, tmp_path / "bars.index", side_px=224) as index:
+        boxes = np.array([hit.box for hit in index.search(text="the Starbucks logo", verify=False)])
+    assert len(boxes) == 3 and (boxes[:, 0] >= 120).all() and (boxes[:, 2] <= 520).all()
+
+
 def test_yes_is_right_and_shows_its_points(real):
     found = {name: real.index.search(real.examples[name], top=None) for name in PRESENT}
     assert all({hit.path for hit in hits} <= real.photos[name] for name, hits in found.items())

@@ -8,6 +8,7 @@ import numpy as np
 
 from findspot.backbones.siglip import telling
 from findspot.discovery.blobs import strongest_box
+from findspot.discovery.saliency import feature_saliency
 from findspot.search.ranking.embeddings import Embeddings, best_match, penalty
 from findspot.search.ranking.matching import Likeness, Matcher
 from findspot.search.ranking.query import Query, embeddings_of
@@ -48,7 +49,10 @@ class WordSearch:
         return Likeness(score, telling(best_match(vectors, self._words[None])[1][0]))
 
     def locate(self, row: int) -> np.ndarray:
-        """The box in 0..1 that fits the words best."""
+        """The box in 0..1 that fits the words best, among what stands out.
+
+        SigLIP keeps what it knows of a whole picture in its blankest tokens, such as those of a film's black bars.
+        """
         parts, whitened = self._matcher.parts(row)
         heat = self._embeddings.heat(row, parts, whitened, self._words[None])
-        return strongest_box(heat[parts.labels], _BOX_LEVEL)
+        return strongest_box(heat[parts.labels] * feature_saliency(parts), _BOX_LEVEL)
