@@ -40,13 +40,10 @@ def class_tokens(truth, names):
 def siglip_embeddings(truth, names):
     """The same for SigLIP in float, on whole pictures at 224 px, centred on the collection's mean."""
     tower = ImageTower(PRECISION)
-
-    def embedding(image):
-        tokens = tower.tokens(image)
-        return unit(tower.pool(tokens, np.ones((1, *tokens.shape[:2]), bool))[0])
-
-    queries = [embedding(crop(load_image(truth.folder / q.image), q.box)) for q in truth.queries]
+    queries = unit(
+        np.array([tower.embed(crop(load_image(truth.folder / q.image), q.box)) for q in truth.queries])
+    )
     started = time.perf_counter()
-    pictures = np.array([embedding(load_image(truth.folder / name)) for name in names])
+    pictures = unit(np.array([tower.embed(load_image(truth.folder / name)) for name in names]))
     seconds, mean = time.perf_counter() - started, pictures.mean(axis=0)
-    return unit(pictures - mean), unit(np.array(queries) - mean), seconds
+    return unit(pictures - mean), unit(queries - mean), seconds

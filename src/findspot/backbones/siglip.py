@@ -65,6 +65,11 @@ class ImageTower:
         square = Image.fromarray(image).resize((side_px, side_px), Image.Resampling.BICUBIC, reducing_gap=3)
         return self._tower.run(None, {"image": np.asarray(square)})[0]
 
+    def embed(self, image: np.ndarray) -> np.ndarray:
+        """The embedding of a whole picture, not normalised."""
+        tokens = self.tokens(image)
+        return self.pool(tokens, np.ones((1, *tokens.shape[:2]), bool))[0]
+
     def pool(self, tokens: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """R x c embeddings, not normalised: the model's attention pooling within each of R x h x w masks."""
         inputs = {"tokens": tokens.reshape(-1, tokens.shape[-1]), "masks": masks.reshape(len(masks), -1)}

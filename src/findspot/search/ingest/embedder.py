@@ -84,9 +84,7 @@ class Embedder:
 
     def example(self, pixels: np.ndarray) -> np.ndarray:
         """SigLIP's ``telling`` vector of an example's crop."""
-        tower = self.image_tower()
-        tokens = tower.tokens(pixels)
-        return telling(on_word_axes(tower.pool(tokens, np.ones((1, *tokens.shape[:2]), bool))[0]))
+        return telling(on_word_axes(self.image_tower().embed(pixels)))
 
     def words(self, text: str) -> np.ndarray:
         """SigLIP's vector of a text."""

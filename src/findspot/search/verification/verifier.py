@@ -155,9 +155,8 @@ class Verifier:
         if by_siglip is None:
             ruling = _ruling(levels.alignment, match.alignment, evidence, NO_SIGLIP)
         elif match.alignment >= levels.near_copy_alignment and in_part >= levels.example.yes:
-            ruling = _ruling(
-                levels.alignment, match.alignment, evidence
-            )  # However little of the picture it fills.
+            # However little of the picture it fills.
+            ruling = _ruling(levels.alignment, match.alignment, evidence)
         else:
             correction = _SUPPORT_WEIGHT * match.support - _KIND_DISCOUNT * match.kind
             ruling = _ruling(levels.example, by_siglip + correction, evidence)
