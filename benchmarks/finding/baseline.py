@@ -18,8 +18,8 @@ QUERY_SIDE_PX = 224
 PRECISION = "float"
 
 
-def class_tokens(truth, names):
-    """Unit tokens of the pictures and of the query crops in eager timm, and the seconds that the pictures took."""
+def class_token():
+    """A function from a picture and a long side to its class token, in eager timm."""
     model = timm.create_model(DEFAULT_BACKBONE, pretrained=True, dynamic_img_size=True).eval()
     mean, std = (torch.tensor(model.pretrained_cfg[key]) for key in ("mean", "std"))
 
@@ -31,6 +31,12 @@ def class_tokens(truth, names):
         pixels = torch.from_numpy(np.array(Image.fromarray(image).resize(size, Image.BICUBIC)))
         return model(((pixels / 255 - mean) / std).permute(2, 0, 1)[None])[0].numpy().copy()
 
+    return token
+
+
+def class_tokens(truth, names):
+    """Unit tokens of the pictures and of the query crops, and the seconds that the pictures took."""
+    token = class_token()
     queries = [token(crop(load_image(truth.folder / q.image), q.box), QUERY_SIDE_PX) for q in truth.queries]
     started = time.perf_counter()
     pictures = [token(load_image(truth.folder / name), SIDE_PX) for name in names]

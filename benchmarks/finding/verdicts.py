@@ -1,6 +1,6 @@
 """How often ``yes`` is right: with all of an object's photos in the index, with three, and with none.
 
-python -m benchmarks.finding.verdicts [--sets NAME...] [--preset NAME] [--no-words]
+python -m benchmarks.finding.verdicts [--sets NAME...] [--preset NAME] [--no-words] [--indexes FOLDER]
 """
 
 import argparse
@@ -132,12 +132,15 @@ def main():
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--preset", default="default")
     parser.add_argument("--no-words", action="store_true", help="index without SigLIP")
+    parser.add_argument("--indexes", type=Path, help="keeps each SET.index for the next run")
     arguments, by_set = parser.parse_args(), {}
     for name in arguments.sets:
         options = {"preset": arguments.preset, "words": not arguments.no_words}
         with (
             tempfile.TemporaryDirectory() as work,
-            Index.build(DATA / name / "images", Path(work, "index"), **options) as index,
+            Index.build(
+                DATA / name / "images", Path(arguments.indexes or work, f"{name}.index"), **options
+            ) as index,
         ):
             by_set[name] = measure(index, read_truth((DATA / name).resolve()))
     report(by_set)

@@ -68,6 +68,7 @@ class Follower:
                 unchecked = []
             elif abs(frame.time_s - self._seen_s) > _LONGEST_ABSENCE_S:
                 return
+        yield from unchecked  # The footage ended before the next check.
 
     def _step(self, frame: Frame) -> bool:
         """Move on one frame; whether the object looks unchanged. While lost it has no filter, and its box coasts."""
