@@ -116,6 +116,12 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def intercept(page, script):
+    """Put ``async (url, options) => options`` before each fetch. Playwright cannot read a body in Firefox."""
+    wrap = "const real = fetch; fetch = async (url, options) => real(url, await change(url, options));"
+    page.evaluate(f"() => {{ const change = {script}; {wrap} }}")
+
+
 def on_screen(page, size_wh, x, y):
     """Where a pixel of the picture on the stage lies in the window."""
     sheet = page.locator(".sheet").bounding_box()

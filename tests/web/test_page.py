@@ -1,6 +1,5 @@
 """The page's main paths, in a real browser."""
 
-import json
 import re
 
 import pytest
@@ -16,6 +15,7 @@ from tests.web.browsing import (
     button,
     drag_box,
     drop,
+    intercept,
     on_screen,
     serving,
 )
@@ -46,11 +46,8 @@ def test_from_an_index_to_a_downloaded_model(visit, site, collection, start, tmp
     expect(cards.filter(has_text=wrong_name)).to_have_count(0)
     assert sorted(verdict.accepted for verdict in site.index.verdicts(f"object:{ball.id}")) == [False, True]
 
-    def shortened(route):
-        body = route.request.post_data_json
-        route.continue_(post_data=body and json.dumps(body | {"steps": 4, "epochs": 1}))
-
-    page.route("**/api/lesson", shortened)
+    shortened = "{ ...options, body: JSON.stringify({ ...JSON.parse(options.body), steps: 4, epochs: 1 }) }"
+    intercept(page, f"(url, options) => (url === '/api/lesson' && options.body ? {shortened} : options)")
     button(page, "Teach a detector").click()
     button(page, "Cancel").click()
     button(page, "Stop").click()

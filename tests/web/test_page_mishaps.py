@@ -8,7 +8,7 @@ from findspot.media.images import save_image
 from tests.footage import write_video
 from tests.search.indexes import SIDE_PX
 from tests.search.pictures import SIZE_WH, scene
-from tests.web.browsing import PHONE, LocalServer, boxes_in_address, button, drag_box, drop
+from tests.web.browsing import PHONE, LocalServer, boxes_in_address, button, drag_box, drop, intercept
 from tests.web.conftest import late_flag
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -104,11 +104,8 @@ def test_quick_verdicts_in_the_viewer_each_reach_their_own_hit(visit, index):
     page = visit(f"/search?object={found.id}")
     page.locator(".hits .face").first.click()
     expect(page.locator(".viewer .stage img[src]")).to_be_visible()
-    hold = """() => {
-        const real = fetch;
-        fetch = (url, options) => (/media.\\d+$/.test(url) ? new Promise(() => {}) : real(url, options));
-    }"""
-    page.evaluate(hold)  # The next picture never comes.
+    # The next picture never comes.
+    intercept(page, r"(url, options) => (/media.\d+$/.test(url) ? new Promise(() => {}) : options)")
     for key in ("r", "ArrowRight", "r"):
         page.keyboard.press(key)
     page.keyboard.press("Escape")

@@ -15,7 +15,7 @@ from findspot.web.jobs import indexing
 from tests.footage import write_drone_photo, write_video
 from tests.search.indexes import SIDE_PX
 from tests.search.pictures import SIZE_WH, scene, write_photos
-from tests.web.browsing import LocalServer, button, drag_box, drop
+from tests.web.browsing import LocalServer, button, drag_box, drop, intercept
 from tests.web.conftest import late_flag
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -91,19 +91,15 @@ def test_from_a_folder_through_words_and_a_box_to_screen_time_and_crops(visit, t
 
 
 def test_ranked_hits_come_first_then_verdicts_with_their_evidence(visit, id_of, collection):
-    page, held = visit("/search"), []
-    page.route(
-        "**/api/search",
-        lambda route: held.append(route) if '"crops"' in route.request.post_data else route.continue_(),
-    )
+    page = visit("/search")
+    page.evaluate("void (window.held = new Promise((resolve) => (window.release = resolve)))")
+    intercept(page, "async (url, options) => (/crops/.test(options.body) && (await held), options)")
     box = ",".join(map(str, collection.boxes["thing2-200.jpg"]))
     page.evaluate("(to) => (location.hash = to)", f"/search?e={id_of('thing2-200')}~~{box}")
     expect(page.locator(HITS).nth(4)).to_contain_text("thing2")
     expect(page.locator(".hits [role=status]")).to_have_text("Checking the hits…")
     expect(page.locator(".verdict")).to_have_count(0)
-    while not held:
-        page.wait_for_timeout(20)
-    held[0].continue_()
+    page.evaluate("release()")
     expect(page.locator(f"{HITS}[data-verdict=yes]").first).to_contain_text("thing2")
     assert all("thing2" in name for name in page.locator(f"{HITS}[data-verdict=yes] .name").all_inner_texts())
     expect(page.locator(".no-sure-hit")).to_be_hidden()
