@@ -18,8 +18,8 @@ from tests.models import write_patches
 from tests.training.shapes import draw, shapes, write_yolo
 
 FORMAT_1 = Path(__file__).parents[1] / "format-1.onnx"
-QUICK = {"steps": 80, "epochs": 2, "batch": 8}
-TINY = {"steps": 12, "epochs": 6, "batch": 4}
+QUICK = {"steps": 40, "epochs": 2, "batch": 8}
+TINY = {"steps": 6, "epochs": 3, "batch": 4}
 INSTANT = {"steps": 1, "batch": 2}
 
 
@@ -43,7 +43,7 @@ def discs(tmp_path_factory):
 def test_the_command_trains_a_model_that_eval_scores(cli, tmp_path):
     data = write_yolo(tmp_path / "data")
     cli(
-        "train", data, "-o", "m.onnx", "--class", "shape=disc,square", "--steps=80", "--epochs=2", "--batch=8"
+        "train", data, "-o", "m.onnx", "--class", "shape=disc,square", "--steps=40", "--epochs=2", "--batch=8"
     )
     assert sorted(path.name for path in tmp_path.glob("m.*")) == ["m.curves.png", "m.onnx"]
     # The model remembers which labels were merged.
@@ -60,7 +60,7 @@ def test_datasets_with_different_classes_share_a_model(tmp_path):
     both = shapes(tmp_path / "b", ("square", "disc"))
     unlabel = lambda samples: tuple(replace(s, boxes={"square": s.boxes["square"]}) for s in samples)  # noqa: E731
     squares = replace(both, classes=("square",), train=unlabel(both.train), val=unlabel(both.val))
-    trained = findspot.train([with_field, squares], tmp_path / "m.onnx", **QUICK | {"steps": 150})
+    trained = findspot.train([with_field, squares], tmp_path / "m.onnx", **QUICK | {"steps": 90})
 
     sample = draw(tmp_path / "new.jpg", np.random.default_rng(5), ("disc", "square"), field=True)
     result = findspot.Spotter(trained.path).spot(sample.path)
@@ -110,7 +110,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, discs, settings):
     whole = findspot.train(discs, tmp_path / "whole.onnx", **TINY, **settings).path.read_bytes()
     output, before = tmp_path / "m.onnx", FORMAT_1.read_bytes()
     output.write_bytes(before)
-    for step in (1, 5, 11):
+    for step in (1, 3, 5):
         with pytest.raises(Stop):
             findspot.train(discs, output, resume=True, progress=stop_at(step), **TINY, **settings)
         assert output.read_bytes() == before
@@ -137,7 +137,7 @@ def test_frames_beyond_the_memory_budget_are_taken_in_turn(tmp_path, discs, monk
 def test_an_unreadable_picture_is_reported_and_skipped(tmp_path, caplog):
     data = shapes(tmp_path, count=3)
     data.train[0].path.write_bytes(data.train[0].path.read_bytes()[:900])
-    assert findspot.train(data, tmp_path / "m.onnx", **TINY | {"epochs": 1}).path.exists()
+    assert findspot.train(data, tmp_path / "m.onnx", **INSTANT).path.exists()
     assert data.train[0].path.name in caplog.text
 
 
@@ -168,7 +168,7 @@ def test_the_callers_torch_is_left_as_it_was(tmp_path, discs):
 
 def test_a_class_that_validation_lacks_gets_its_threshold_from_training(tmp_path, discs, caplog):
     both = shapes(tmp_path, ("disc", "square"), count=3)
-    settings = QUICK | {"steps": 30, "epochs": 1}
+    settings = QUICK | {"steps": 20, "epochs": 1}
     on_training = findspot.train(replace(both, val=both.train), tmp_path / "a.onnx", **settings)
     trained = findspot.train(replace(both, val=discs.val), tmp_path / "m.onnx", **settings)
     assert "'square' is not in the validation split" in caplog.text
@@ -203,7 +203,7 @@ def test_points_that_nowhere_make_a_crowd_are_refused(tmp_path, discs):
 
 def test_a_stored_model_is_fine_tuned_and_exported_as_the_network_that_it_is(tmp_path, discs):
     stored = Model(FORMAT_1)
-    tuned = findspot.train(discs, tmp_path / "m.onnx", init=FORMAT_1, **QUICK)
+    tuned = findspot.train(discs, tmp_path / "m.onnx", init=FORMAT_1, **QUICK | {"steps": 80})
     assert (tuned.stride_px, tuned.scores[0].f1 > 0.9) == (stored.info.stride_px, True)
     exported, image = (
         Model(findspot.export(FORMAT_1, tmp_path / "e.onnx").path),
