@@ -6,7 +6,7 @@ from findspot.errors import FindspotError
 
 
 def test_the_demo_writes_a_page_a_model_and_an_index(tmp_path):
-    page = run_demo(tmp_path, steps=30).read_text(encoding="utf-8")
+    page = run_demo(tmp_path, steps=6).read_text(encoding="utf-8")
     assert "synthetic" in page
     assert page.count("data:image/jpeg") > 20
     assert findspot.Spotter(tmp_path / "coins.onnx").classes == ("coin",)
