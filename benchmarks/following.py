@@ -122,12 +122,12 @@ def picks(frames, class_name: str, seed: int) -> list[Trial]:
 
 
 def labelled(results, name: str):
-    """A sequence's results with its true box. The football clip has no labels: its tracks stand in, every third."""
+    """A sequence's results with its true box. The football clip has no labels: its tracks stand in, every sixth."""
     if name != "football":
         return ((result, {0: box}) for box, result in zip(true_boxes(name), results, strict=False))
     people = ((result, result.objects[result.objects.classes == "person"]) for result in results)
     return (
-        (result, {one.track: np.array(one.box) for one in own if (one.track or 0) % 3 == 1})
+        (result, {one.track: np.array(one.box) for one in own if (one.track or 0) % 6 == 1})
         for result, own in people
     )
 

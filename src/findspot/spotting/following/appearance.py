@@ -20,7 +20,8 @@ _SPOT_SIDES_PX = ((6, 8.5), (12, 17), (24, 34), (48, 68))
 _SPOT_SHAPES = ((6, 6), (4, 8), (8, 4))
 """Widths and heights in samples, six of which make a side."""
 _SPOT_SAMPLES = 32
-_LEAST_CONTRAST = 0.01
+_LEAST_CONTRASTS = (0.015, 0.02, 0.025, 0.03)
+"""For each octave. A small object is blurred into its ground; a large pale patch is only ground."""
 
 
 def band_colours(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -47,8 +48,12 @@ def standing_out(image: np.ndarray, point: complex) -> list[CentredBox]:
         max((spot for side_px in sides for spot in _spots(image, point, side_px)), key=lambda spot: spot[1])
         for sides in _SPOT_SIDES_PX
     ]
-    least = max(_LEAST_CONTRAST, 0.5 * max(contrast for _, contrast in octaves))
-    return [place for place, contrast in octaves if contrast >= least]
+    best = max(contrast for _, contrast in octaves)
+    return [
+        place
+        for (place, contrast), least in zip(octaves, _LEAST_CONTRASTS, strict=True)
+        if contrast >= max(least, best / 2)
+    ]
 
 
 def _spots(image: np.ndarray, point: complex, side_px: float) -> Iterator[tuple[CentredBox, float]]:

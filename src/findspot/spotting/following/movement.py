@@ -14,6 +14,9 @@ _SIDES = 8
 _PERIOD_S, _OLDEST_S = 1.0, 3.0
 _LEAST_SIDES, _MOST_SIDES = 0.75, 3.0
 """The distances covered, in box sides, between which a movement is judged."""
+_MARGIN_SIDES = 2.0
+"""Nearer than this to the picture's edge there is too little ground to align."""
+_PARALLAX_RAD = 0.6
 _LOOK_SAMPLES = 6
 _STEPS = np.arange(TILE) + 0.5 - TILE / 2
 _FROM_MIDDLE = _STEPS + 1j * _STEPS[:, None]
@@ -25,12 +28,14 @@ class _Earlier:
 
     Attributes:
         start: The ground on which the box then stood, in the latest frame.
-        doubt_px: How far that may be off.
+        origin: Its pixel then.
+        doubt_px: How far ``start`` may be off.
     """
 
     time_s: float
     surroundings: np.ndarray
     start: CentredBox
+    origin: complex
     doubt_px: float = 0.0
 
 
@@ -55,7 +60,7 @@ class Movement:
             _align(one, image, place.xy)
         moved = max((_evidence(one, image, place.xy) for one in self._earlier), default=0)
         if not self._earlier or time_s - self._earlier[-1].time_s >= _PERIOD_S:
-            self._earlier.append(_Earlier(time_s, _surroundings(image, place), place))
+            self._earlier.append(_Earlier(time_s, _surroundings(image, place), place, place.xy))
         return moved
 
 
@@ -82,6 +87,16 @@ def _evidence(earlier: _Earlier, image: np.ndarray, xy: complex) -> float:
     """
     start, step = earlier.start, xy - earlier.start.xy
     if not _LEAST_SIDES * start.side_px + earlier.doubt_px <= abs(step) <= _MOST_SIDES * start.side_px:
+        return 0
+    places, margin_px = (
+        np.array([earlier.origin, start.xy, xy]).view(float).reshape(-1, 2),
+        _MARGIN_SIDES * start.side_px,
+    )
+    if np.minimum(places, image.shape[1::-1] - places).min() < margin_px:
+        return 0
+    # A treetop is nearer than the ground behind it, so it runs ahead of that ground as the camera passes.
+    travel = start.xy - earlier.origin
+    if abs(step) < abs(travel) and abs(np.angle(step / travel)) < _PARALLAX_RAD:
         return 0
     zoom, middle = TILE / (_SIDES * start.side_px), TILE / 2 * (1 + 1j)
     was, entered = (
