@@ -23,7 +23,7 @@ class VerdictLevels:
         return "yes" if evidence >= self.yes else "no" if evidence < self.no else "unsure"
 
     def probability(self, evidence: float) -> float:
-        """The share of true hits at this much evidence, among an object's photos and its ten closest lookalikes."""
+        """The share of true hits at this much evidence, in searches for an object that is there."""
         return 1 / (1 + math.exp(self.slope * (self.midpoint - evidence)))
 
 
@@ -70,8 +70,8 @@ class Thresholds:
 
 
 CALIBRATION = Calibration(
-    example=VerdictLevels(yes=0.655, no=0.46, midpoint=0.534, slope=10.8),
-    vouched=0.72,
+    example=VerdictLevels(yes=0.655, no=0.46, midpoint=0.61, slope=22.5),
+    vouched=0.69,
     alignment=VerdictLevels(yes=0.48, no=0.1, midpoint=0.204, slope=6.4),
     near_copy_alignment=0.6,
     least_closeup_alignment=0.42,
