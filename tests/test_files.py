@@ -129,11 +129,18 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
 
 
 @posix
-@pytest.mark.parametrize("make_link", [os.symlink, os.link])
-def test_links_are_written_through(tmp_path, make_link):
+def test_a_backup_by_hard_link_keeps_its_content(tmp_path):
+    run(path := tmp_path / "hits.csv", "old")
+    os.link(path, backup := tmp_path / "backup.csv")
+    run(path, "new")
+    assert (path.read_text(), backup.read_text()) == ("new", "old")
+
+
+@posix
+def test_symbolic_links_are_written_through(tmp_path):
     real, link = tmp_path / "real.csv", tmp_path / "link.csv"
     real.touch()
-    make_link(real, link)
+    link.symlink_to(real)
     run(link, "longer")
     run(link, "new")
     assert real.read_text() == "new"

@@ -97,8 +97,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a hidden file to write to; on success it is synced and takes the place of ``path``.
 
     The draft keeps the suffix, since writers choose their format by it. Missing folders are made. As with
-    ``cp``, a link is followed, a pipe, a device or a file with other hard links is written into once the
-    draft is whole, a file keeps its permissions, and a read-only one is refused.
+    ``cp``, a symbolic link is followed, a pipe or device is written into, a file keeps its permissions, and a
+    read-only one is refused. Other hard links, which are often backups, keep the old content.
 
     >>> with replacing("out/result.json") as draft:
     ...     draft.write_text("{}")
@@ -122,10 +122,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         if real in _claims and _claims[real][1] is None:
             _set_aside(real, draft)
             provenance.record(real, draft)
-        if real.exists() and real.stat().st_nlink > 1:
-            shutil.copyfile(draft, real)
-        else:
-            draft.replace(real)
+        draft.replace(real)
     finally:
         draft.unlink(missing_ok=True)
 
