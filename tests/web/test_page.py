@@ -46,7 +46,8 @@ def test_from_an_index_to_a_downloaded_model(visit, site, collection, start, tmp
     expect(cards.filter(has_text=wrong_name)).to_have_count(0)
     assert sorted(verdict.accepted for verdict in site.index.verdicts(f"object:{ball.id}")) == [False, True]
 
-    shortened = "{ ...options, body: JSON.stringify({ ...JSON.parse(options.body), steps: 4, epochs: 1 }) }"
+    briefly = "steps: 4, epochs: 1, frames: 12"
+    shortened = "{ ...options, body: JSON.stringify({ ...JSON.parse(options.body), " + briefly + " }) }"
     intercept(page, f"(url, options) => (url === '/api/lesson' && options.body ? {shortened} : options)")
     button(page, "Teach a detector").click()
     button(page, "Cancel").click()

@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from PIL import Image
 
 from findspot import Index
@@ -38,10 +39,12 @@ def test_from_a_folder_through_words_and_a_box_to_screen_time_and_crops(visit, t
     write_video(folder / "clip.mp4", late_flag(700), [n / 5 for n in range(30)])
     with (
         Index.open(tmp_path / "new.index", create=True) as index,
+        FileLock(index.path / "writer.lock") as waiting,  # Or indexing could end before the page opens.
         LocalServer(index, folder=folder) as server,
     ):
         page = visit("/search", url=server.url)
         expect(page.get_by_text("can be searched when this has finished")).to_be_visible()
+        waiting.release()
         page.get_by_label("Search by words").fill("a black and white checkerboard", timeout=240_000)
         page.keyboard.press("Enter")
         page.locator(HITS).filter(has_text="thing1").first.locator(".face").click()
