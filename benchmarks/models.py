@@ -13,6 +13,7 @@ from PIL import Image
 
 from benchmarks import DATA, LARGE_DATA
 from benchmarks.detection import SETS, trained
+from benchmarks.empty_ground import varied_ground
 from findspot import read_dataset, train
 from findspot.labels.dataset import Dataset, Sample
 from findspot.media.images import load_image
@@ -116,7 +117,7 @@ def thermal(scratch):
 
 
 def aerial(scratch):
-    """The detection benchmark's model, with its classes merged to six and empty ground as background."""
+    """The detection benchmark's model, with six classes, and plain and then varied empty ground as background."""
     classes = {
         "person": ["pedestrian", "people"],
         "bicycle": ["bicycle"],
@@ -128,16 +129,16 @@ def aerial(scratch):
     frames = read_dataset(LARGE_DATA / "visdrone-det", classes=classes)
     datasets = [frames, empty_ground(("person", "bicycle", "motorbike"), scratch)]
     init = default_model("visdrone-det", classes, scratch)
-    ship(
-        NONCOMMERCIAL / "aerial.onnx",
-        datasets,
-        classes,
-        scratch,
-        init=init,
-        steps=4000,
-        epochs=4,
-        learning_rate=0.012,
-    )
+    init = train(datasets, scratch / "merged.onnx", init=init, steps=4000, epochs=4, learning_rate=0.012).path
+    datasets, path = [frames, varied_ground(init, scratch)], NONCOMMERCIAL / "aerial.onnx"
+    ship(path, datasets, classes, scratch, init=init, steps=5000, epochs=5, learning_rate=0.007, seed=1)
+    path.write_bytes(with_classes(path.read_bytes(), wary))
+
+
+def wary(entry):
+    """The best threshold for crowded streets takes stones and shrubs for small objects on open ground."""
+    is_small = entry.name in ("person", "bicycle", "motorbike")
+    return replace(entry, threshold=max(entry.threshold, 0.45)) if is_small else entry
 
 
 def default_model(name, classes, scratch):
