@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from findspot import FindspotError
+from findspot.progress import silent
+from findspot.surveys.sites import Spotted, sites_of
 from findspot.surveys.survey import survey
 from tests.footage import walk, write_video
 from tests.models import colour_scene
@@ -66,6 +70,19 @@ def test_what_one_photo_of_several_shows_is_kept_out_of_the_total(spotter, tmp_p
     assert [(len(one.sightings), one.views) for one in found.unconfirmed] == [(1, 3)]
     assert "1 more unconfirmed" in found.summary
     assert survey(spotter, tmp_path, unconfirmed=True).total["person"] == 2
+
+
+def test_a_second_box_on_an_object_in_one_of_two_photos_is_not_counted(spotter, tmp_path):
+    first, second = spotter.stream(Land([(10, 8)]).fly(tmp_path, strips=1, length=2))
+    twice = first.objects[[0, 0]]
+    twice = replace(
+        twice, scores=twice.scores * [1, 0.9], boxes=twice.boxes + np.array([[0], [1]]) * [-9, -9, 2, 2]
+    )
+    findings = [
+        Spotted(it.source, it.viewpoint, own, []) for it, own in ((first, twice), (second, second.objects))
+    ]
+    (site,) = sites_of(findings, 1, silent)
+    assert sorted((len(one.sightings), one.confirmed) for one in site.objects()) == [(1, False), (2, True)]
 
 
 def test_photos_of_other_ground_do_not_match_and_every_file_is_accounted_for(spotter, tmp_path, caplog):

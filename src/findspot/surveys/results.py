@@ -48,6 +48,7 @@ class SurveyObject:
         spread_m: The greatest distance between two of its sightings; 0 for an area.
         checked: Whether it was seen in an orthomosaic, or in a photo whose pose other photos bear out.
         outline: An area's polygon.
+        doubled: Whether its only sighting lies mostly on a stronger one, or around it, in the same picture.
     """
 
     class_name: str
@@ -57,6 +58,7 @@ class SurveyObject:
     spread_m: float
     checked: bool
     outline: Geometry | None = field(default=None, repr=False)
+    doubled: bool = False
 
     @property
     def score(self) -> float:
@@ -65,9 +67,9 @@ class SurveyObject:
 
     @property
     def confirmed(self) -> bool:
-        """False if it was found in one picture of three or more, or in under a fifth of them."""
+        """False if it was found in one picture of three or more (of two, if ``doubled``), or in under a fifth."""
         found_in = len({one.source for one in self.sightings})
-        return self.views < 3 or (found_in > 1 and 5 * found_in >= self.views)
+        return self.views < 3 - self.doubled or (found_in > 1 and 5 * found_in >= self.views)
 
     def to_json(self) -> dict[str, Any]:
         """The line that ``findspot survey --json`` prints."""

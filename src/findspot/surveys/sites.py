@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 from scipy.spatial.distance import pdist
 
+from findspot.boxes import areas
 from findspot.detections import Area, Detections
 from findspot.ground.alignment.align import align
 from findspot.ground.alignment.keypoints import flat_view
@@ -81,6 +82,7 @@ class Site:
         self.pictures: list[SurveyPicture] = []
         self._boxes: list[tuple[Sighting, PlacedBox]] = []
         self._areas: list[tuple[Sighting, shapely.Geometry]] = []
+        self._doubles: set[Sighting] = set()
         for one in findings:
             self.pictures.append(self._add(one))
 
@@ -118,6 +120,7 @@ class Site:
                     spread_m=float(spread_m),
                     checked=any(map(self._is_checked, sources)),
                     outline=shape and self.plane.shape(shape),
+                    doubled=len(members) == 1 and members[0] in self._doubles,
                 )
             )
         return objects
@@ -171,11 +174,15 @@ class Site:
         edge_px = _EDGE * max(camera.size_wh)
         cut = (objects.boxes[:, :2] < edge_px) | (objects.boxes[:, 2:] > np.subtract(camera.size_wh, edge_px))
         lon_lat, picture = self.plane.lon_lat(places_m).tolist(), len(self.pictures)
+        doubles = _doubles(objects)
         for n, found in enumerate(objects):
             if np.isfinite(lengths_m[n]):
                 place = complex(*places_m[n])
                 box = PlacedBox(picture, objects.class_ids[n], place, lengths_m[n], errors_m[n], cut[n].any())
-                yield Sighting(source, found.class_name, found.score, found.box, tuple(lon_lat[n])), box
+                sighting = Sighting(source, found.class_name, found.score, found.box, tuple(lon_lat[n]))
+                if n in doubles:
+                    self._doubles.add(sighting)
+                yield sighting, box
 
     def _landed(self, source: str, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """N x 2 places of N x 2 pixels, NaN where out of range, and their N heights."""
@@ -206,3 +213,15 @@ class Site:
 
     def _is_checked(self, source: str) -> bool:
         return source not in self._checks or self._checks[source].status != "unchecked"
+
+
+def _doubles(objects: Detections) -> set[int]:
+    """The rows that share over half of the smaller box with a stronger one of their class."""
+    boxes, shapes = objects.boxes, shapely.box(*objects.boxes.T)
+    strong, weak = shapely.STRtree(shapes).query(shapes)
+    shared = shapely.area(shapely.intersection(shapes[strong], shapes[weak]))
+    mostly = 2 * shared > np.minimum(areas(boxes[strong]), areas(boxes[weak]))
+    rivals = (objects.scores[strong] > objects.scores[weak]) & (
+        objects.class_ids[strong] == objects.class_ids[weak]
+    )
+    return set(weak[mostly & rivals].tolist())
