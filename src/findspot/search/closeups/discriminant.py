@@ -40,10 +40,14 @@ class CloseUp:
             unit(backbone.features(cut_patch(image, window.xy, window.size, side_px), side_px).cells), window
         )
 
+    def across(self, axis: int, count: int) -> np.ndarray:
+        """Evenly spaced x (``axis`` 0) or y (1), from one edge of the window to the other."""
+        return np.linspace(self.window.box[axis], self.window.box[axis + 2], count)
+
     def covered(self, axis: int, middles: np.ndarray, sides: np.ndarray) -> np.ndarray:
         """N x cells: how much of each column (``axis`` 0) or row (1) lies in each of N stretches of pixels."""
         count = self.cells.shape[1 - axis]
-        edges = np.linspace(*self.window.box[axis::2], count + 1)
+        edges = self.across(axis, count + 1)
         inside = np.clip(edges, (middles - sides / 2)[:, None], (middles + sides / 2)[:, None])
         return np.diff(inside) / (edges[1] - edges[0])
 
@@ -75,7 +79,7 @@ class Discriminant:
         heat = (heat - np.median(heat)).clip(0)  # Unfamiliar ground is faintly warm all over.
         stretches = []
         for axis, side in enumerate((near.size.real, near.size.imag)):
-            middles, sides = np.meshgrid(np.linspace(*closeup.window.box[axis::2], _STEPS), side * _STRETCHES)
+            middles, sides = np.meshgrid(closeup.across(axis, _STEPS), side * _STRETCHES)
             stretches.append((middles.ravel(), sides.ravel()))
         columns, rows = (closeup.covered(axis, *one) for axis, one in enumerate(stretches))
         norms = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(columns, axis=1))

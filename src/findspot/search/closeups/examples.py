@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from findspot.media.stills import Still
 from findspot.search.closeups.template import Template
 from findspot.search.cropping import crop
 from findspot.search.results import Evidence, Example
@@ -96,7 +97,8 @@ class SmallExample:
         return Sighting(place, match.alignment, evidence, is_telling and seen.has_shape)
 
 
-def best_sighting(examples: Sequence[SmallExample], image: np.ndarray) -> Sighting | None:
-    """Of any of the examples."""
+def best_sighting(examples: Sequence[SmallExample], still: Still) -> Sighting | None:
+    """Of any of the examples, in an original."""
+    image = still.load()
     sightings = filter(None, (example.sighting(image) for example in examples))
     return max(sightings, key=lambda one: one.alignment, default=None)

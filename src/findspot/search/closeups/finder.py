@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice, takewhile
 
 import numpy as np
@@ -15,7 +16,7 @@ from findspot.backbones.thresholds import thresholds_of
 from findspot.discovery.threads import one_blas_thread
 from findspot.errors import UnreadableFileError
 from findspot.media.frames import Frame
-from findspot.media.images import load_image
+from findspot.media.stills import Still
 from findspot.media.video import read_video
 from findspot.search.closeups.examples import (
     CLEAR_PX,
@@ -121,8 +122,8 @@ class CloserLook:
                 if self._open[row]:
                     place = CentredBox.of(np.array(one.box))
                     yield row, self._time_s(row), Sighting(place, 1, Evidence())
-        remaining, misses = (row for row in rows if self._open[row]), 0
-        remaining = islice(remaining, None if self._for_all else _MOST_SCANS)
+        most = None if self._for_all else _MOST_SCANS
+        remaining, misses = islice((row for row in rows if self._open[row]), most), 0
         with ThreadPoolExecutor(_BATCH) as pool:
             while misses < (_PATIENCE_FOR_ALL if self._for_all else _PATIENCE) and (
                 batch := list(islice(remaining, _BATCH))
@@ -157,9 +158,9 @@ class CloserLook:
                 continue
             videos = np.sort(np.unique(collection.content_ids[rows], return_index=True)[1])[:_MOST_VIDEOS]
             for frames in map(self._frames_of, rows[videos]):
-                row = frames[max(np.searchsorted(collection.times_s[frames], example.time_s, "right") - 1, 0)]
+                row = frames[(collection.times_s[frames[1:]] <= example.time_s).sum()]
                 frame = self._allowed[row] and _frame(self._request.files(self._item_id(row)), example.time_s)
-                if frame and np.array_equal(frame.image, example.image):
+                if frame and np.array_equal(frame.image, np.asarray(example.image)):
                     place = CentredBox.of(np.array(example.box))
                     yield row, frame.time_s, Sighting(place, 1, Evidence(example=number))
                     break
@@ -167,15 +168,13 @@ class CloserLook:
     def _scan(self, files: Sequence[Item]) -> Sighting | None:
         """The plausible sighting in an item, if there is one."""
         assert self._levels
-
-        def scanned() -> Sighting | None:
-            frame = _frame(files, files[0].time_s)
-            return frame and best_sighting(self._examples, frame.image)
-
-        examples = [(one.number, digest(one.pixels)) for one in self._examples]
-        if not files or not files[0].file.is_file():
-            return None
-        sighting = self._encoder.remembered(("sighting", files[0].item_id, *examples), scanned)
+        examples, sighting = [(one.number, digest(one.pixels)) for one in self._examples], None
+        with suppress(UnreadableFileError):
+            for item in files[:1]:
+                still = Still(item.file, item.time_s)
+                sighting = self._encoder.remembered(
+                    ("sighting", item.item_id, *examples), partial(best_sighting, self._examples, still)
+                )
         return sighting if sighting and sighting.alignment >= self._levels.least_closeup_alignment else None
 
     def _is_sure(self, sighting: Sighting) -> bool:
@@ -213,12 +212,12 @@ class CloserLook:
         if abs(times_s[row] - sighted_s) > 1e-3:
             sighting = sighting._replace(evidence=Evidence(example=sighting.evidence.example, note=FOLLOWED))
         steps_s = np.diff(points[:, 0])
-        end_s = min(points[-1, 0] + steps_s.min(), limit_s) if len(steps_s) else limit_s
-        span = {"start_s": float(points[0, 0]), "end_s": round(float(min(end_s, points[-1, 0] + 1)), 6)}
+        end_s = min(points[-1, 0] + steps_s.min(initial=_LONGEST_GAP_S), limit_s)
         return [
             replace(
                 hit,
-                **span,
+                start_s=float(points[0, 0]),
+                end_s=round(float(end_s), 6),
                 accepted=any(self._item_id(one) in self._accepted for one in rows),
                 track=tuple((time_s, *_inside(box, hit)) for time_s, *box in points.tolist()),
             )
@@ -281,12 +280,10 @@ def merged(closer: Sequence[Hit], others: Iterable[Hit], top: int | None) -> lis
     return [replace(hit, score=float(score)) for hit, score in zip(hits, scores, strict=True)]
 
 
-def _frame(files: Sequence[Item], time_s: float | None) -> Frame | None:
-    """A photo, or the frame on show at a time; None if the original is out of reach."""
+def _frame(files: Sequence[Item], time_s: float) -> Frame | None:
+    """The frame on show at a time; None if the original is out of reach."""
     with suppress(UnreadableFileError):
         for item in files:
-            if time_s is None:
-                return Frame(load_image(item.file), 0, 0)
             with closing(read_video(item.file, start_s=time_s)) as frames:
                 return next(frames)
     return None
