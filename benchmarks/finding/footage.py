@@ -15,7 +15,7 @@ from benchmarks.following import RATE, SEQUENCES, true_boxes
 from findspot import Index
 from findspot.boxes import centres, paired_iou
 from findspot.media.images import load_image
-from findspot.media.video import VideoWriter
+from findspot.media.video_writer import VideoWriter
 
 TUNED_ON = ("person12", "truck4", "wakeboard10")
 HELD_OUT = ("boat1", "building4", "wakeboard7")

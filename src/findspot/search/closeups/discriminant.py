@@ -57,7 +57,7 @@ class CloseUp:
         return self.covered(1, xy[1:], size[1:]).T * self.covered(0, xy[:1], size[:1])
 
 
-class Discriminant:
+class CloseUpDiscriminant:
     """What the object looks like: at first, which is never forgotten, and lately."""
 
     def __init__(self, backbone: Backbone, image: np.ndarray, place: CentredBox) -> None:

@@ -57,7 +57,7 @@ def _with_margin(box: np.ndarray) -> np.ndarray:
     return box + np.r_[-margins, margins]
 
 
-class Sighting(NamedTuple):
+class ExampleSighting(NamedTuple):
     """The place in a picture that is most like an example, and how well the two align, in 0..1."""
 
     place: CentredBox
@@ -84,7 +84,7 @@ class SmallExample:
         """False if it is blank or noise, which would be found everywhere."""
         return has_shape(self.pixels)
 
-    def sighting(self, image: np.ndarray) -> Sighting | None:
+    def sighting(self, image: np.ndarray) -> ExampleSighting | None:
         """Its own pixels propose one place, and the backbone's matched points judge it."""
         found, likeness = self._template.best_place(image)
         if likeness < _LEAST_LIKENESS:
@@ -94,10 +94,10 @@ class SmallExample:
         place = CentredBox.of((found.box[:2] + self._inner * (found.box[2:] - found.box[:2])).ravel())
         evidence = Evidence(example=self.number, points=points_within(match.points, inner, inner))
         is_telling = abs(place.size) >= 2**0.5 * _LEAST_TELLING_PX or likeness >= _SAME_PIXELS
-        return Sighting(place, match.alignment, evidence, is_telling and seen.has_shape)
+        return ExampleSighting(place, match.alignment, evidence, is_telling and seen.has_shape)
 
 
-def best_sighting(examples: Sequence[SmallExample], still: Still) -> Sighting | None:
+def best_sighting(examples: Sequence[SmallExample], still: Still) -> ExampleSighting | None:
     """Of any of the examples, in an original."""
     image = still.load()
     sightings = filter(None, (example.sighting(image) for example in examples))

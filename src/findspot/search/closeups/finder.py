@@ -21,7 +21,7 @@ from findspot.media.video import read_video
 from findspot.search.closeups.examples import (
     CLEAR_PX,
     VISIBLE_PX,
-    Sighting,
+    ExampleSighting,
     SmallExample,
     best_sighting,
     can_be_followed,
@@ -110,7 +110,7 @@ class CloserLook:
         was_shrunk = collection.is_whole & (collection.finest_px > settings.long_side_px)
         return self._allowed & was_shrunk & np.where(collection.in_video, in_video, in_photos)
 
-    def _sightings(self) -> Iterator[tuple[int, float | None, Sighting]]:
+    def _sightings(self) -> Iterator[tuple[int, float | None, ExampleSighting]]:
         """Each with its row and time: where the examples were boxed, what people accepted, and then the scans'."""
         if not self._examples:
             yield from self._own_moments(self._ranking.rows)
@@ -121,7 +121,7 @@ class CloserLook:
             for row in self._collection.rows_of(one.item_id)[:1]:
                 if self._open[row]:
                     place = CentredBox.of(np.array(one.box))
-                    yield row, self._time_s(row), Sighting(place, 1, Evidence())
+                    yield row, self._time_s(row), ExampleSighting(place, 1, Evidence())
         most = None if self._for_all else _MOST_SCANS
         remaining, misses = islice((row for row in rows if self._open[row]), most), 0
         with ThreadPoolExecutor(_BATCH) as pool:
@@ -150,7 +150,7 @@ class CloserLook:
         orders = ranker.rank(scenes, within=among).rows, self._ranking.rows[self._open[self._ranking.rows]]
         return list(dict.fromkeys(np.column_stack(orders).ravel().tolist()))
 
-    def _own_moments(self, rows: np.ndarray) -> Iterator[tuple[int, float, Sighting]]:
+    def _own_moments(self, rows: np.ndarray) -> Iterator[tuple[int, float, ExampleSighting]]:
         """The frames in which the examples were boxed, in the videos of the first ``rows``. Few were sampled."""
         collection, rows = self._collection, rows[self._collection.in_video[rows]]
         for number, example in enumerate(self._request.examples[:_MOST_EXAMPLES]):
@@ -162,10 +162,10 @@ class CloserLook:
                 frame = self._allowed[row] and _frame(self._request.files(self._item_id(row)), example.time_s)
                 if frame and np.array_equal(frame.image, np.asarray(example.image)):
                     place = CentredBox.of(np.array(example.box))
-                    yield row, frame.time_s, Sighting(place, 1, Evidence(example=number))
+                    yield row, frame.time_s, ExampleSighting(place, 1, Evidence(example=number))
                     break
 
-    def _scan(self, files: Sequence[Item]) -> Sighting | None:
+    def _scan(self, files: Sequence[Item]) -> ExampleSighting | None:
         """The plausible sighting in an item, if there is one."""
         assert self._levels
         examples, sighting = [(one.number, digest(one.pixels)) for one in self._examples], None
@@ -177,11 +177,11 @@ class CloserLook:
                 )
         return sighting if sighting and sighting.alignment >= self._levels.least_closeup_alignment else None
 
-    def _is_sure(self, sighting: Sighting) -> bool:
+    def _is_sure(self, sighting: ExampleSighting) -> bool:
         assert self._levels
         return sighting.can_be_sure and sighting.alignment >= self._levels.near_copy_alignment
 
-    def _followed(self, row: int, time_s: float | None, sighting: Sighting) -> list[Hit]:
+    def _followed(self, row: int, time_s: float | None, sighting: ExampleSighting) -> list[Hit]:
         """The hits of a sure sighting: in a video, one for each stretch in which the object is in view."""
         files = self._request.files(self._item_id(row))
         has_time = self._for_all or self._followed_s < _MOST_FOLLOWED_S
@@ -204,7 +204,12 @@ class CloserLook:
         return sorted(hits, key=lambda hit: abs((hit.time_s or 0) - first.time_s))
 
     def _stretch(
-        self, rows: np.ndarray, points: np.ndarray, limit_s: float, sighted_s: float, sighting: Sighting
+        self,
+        rows: np.ndarray,
+        points: np.ndarray,
+        limit_s: float,
+        sighted_s: float,
+        sighting: ExampleSighting,
     ) -> list[Hit]:
         """The hit for N x 5 ``points`` of a track, shown by whichever of ``rows`` is nearest to the sighting."""
         times_s = self._collection.times_s
@@ -245,7 +250,7 @@ class CloserLook:
         self._open[rows] = False
         self.covered.update(map(self._item_id, rows))
 
-    def _hits(self, row: int, box: Iterable[float], sighting: Sighting, verdict: Verdict) -> list[Hit]:
+    def _hits(self, row: int, box: Iterable[float], sighting: ExampleSighting, verdict: Verdict) -> list[Hit]:
         judged = self._accepted.get(self._item_id(row))
         return [
             Hit(

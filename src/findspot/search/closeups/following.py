@@ -15,7 +15,7 @@ from findspot.backbones.backbone import Backbone
 from findspot.errors import UnreadableFileError
 from findspot.media.frames import Frame
 from findspot.media.video import read_video
-from findspot.search.closeups.discriminant import CloseUp, Discriminant
+from findspot.search.closeups.discriminant import CloseUp, CloseUpDiscriminant
 from findspot.spotting.following.camera import CameraMotion, Tiles, camera_motion
 from findspot.spotting.following.correlation import LEAST_RESPONSE, CentredBox, CorrelationFilter
 
@@ -34,7 +34,7 @@ def track(
     backbone: Backbone, file: Path, first: Frame, place: CentredBox, span_s: tuple[float, float]
 ) -> np.ndarray:
     """N x 5, in order: the time and box of the object at ``place`` in ``first``, as far as it goes within a span."""
-    discriminant, points = Discriminant(backbone, first.image, place), [(first.time_s, place)]
+    discriminant, points = CloseUpDiscriminant(backbone, first.image, place), [(first.time_s, place)]
     for frames in (_onward(file, first.time_s, span_s[1]), _backward(file, first.time_s, span_s[0])):
         with suppress(UnreadableFileError):
             follower = Follower(backbone, copy(discriminant), first, place)
@@ -46,7 +46,7 @@ class Follower:
     """One object, from ``place`` in the frame ``first``. Time may run either way."""
 
     def __init__(
-        self, backbone: Backbone, discriminant: Discriminant, first: Frame, place: CentredBox
+        self, backbone: Backbone, discriminant: CloseUpDiscriminant, first: Frame, place: CentredBox
     ) -> None:
         self._backbone, self._discriminant, self._place = backbone, discriminant, place
         self._filter: CorrelationFilter | None = CorrelationFilter(first.image, place)
