@@ -18,16 +18,16 @@ x1, y1, x2, y2 in their pixels. Every call raises `FindspotError` on bad input.
 @cache
 def statements(module):
     path = SOURCE / module.replace(".", "/")
-    return ast.parse((path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes())
+    return ast.parse((path / "__init__.pyi" if path.is_dir() else path.with_suffix(".py")).read_bytes())
 
 
 def imports(module):
     """Where each name that ``module`` takes from findspot comes from."""
     nodes = (node for node in ast.walk(statements(module)) if isinstance(node, ast.ImportFrom))
     return {
-        alias.name: node.module
+        alias.name: "findspot." * node.level + node.module
         for node in nodes
-        if node.module.startswith("findspot.")
+        if node.level or node.module.startswith("findspot.")
         for alias in node.names
     }
 

@@ -34,7 +34,7 @@ def run(path, content, kind=None):
     ids=["page", "table", "model"],
 )
 def test_a_named_output_replaces_only_its_own_kind(tmp_path, kind, own):
-    path = tmp_path / "out.csv"
+    path = tmp_path / "out.onnx"
     for other in (
         b"\xff\xd8\xff\xe0",
         b"SQLite format 3\0",

@@ -43,14 +43,3 @@ def _shared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """len(points) x len(boxes) booleans: the point lies in the box or on its edge."""
     return np.all((points[:, None] >= boxes[:, :2]) & (points[:, None] <= boxes[:, 2:]), axis=-1)
-
-
-def pairs_within(x: np.ndarray, reach: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Indices i and j of every pair with ``others[j]`` within ``reach[i]`` of ``x[i]``, along one axis.
-
-    It sweeps a sorted axis, so a thousand objects do not cost a million distances.
-    """
-    order = np.argsort(others)
-    first, last = np.searchsorted(others[order], [x - reach, x + reach])
-    own = np.repeat(np.arange(len(x)), last - first)
-    return own, order[np.arange(len(own)) + (last - np.cumsum(last - first))[own]]

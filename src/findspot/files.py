@@ -55,6 +55,8 @@ def check_output(path: PathLike, kind: Kind | None = None) -> None:
             findspot chose: an existing file must be as findspot wrote it.
     """
     target = Path(path)
+    if kind is MODEL and (target.suffix.lower() != ".onnx" or target.is_dir()):
+        raise FindspotError(f"{target}: a model is a file whose name ends in .onnx")
     _check_writable(target)
     if not target.is_file() or not target.stat().st_size:
         return

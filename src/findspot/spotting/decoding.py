@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from findspot.boxes import centres, pairs_within
+from findspot.boxes import centres
 from findspot.detections import Area, Detections
 from findspot.spotting.metadata import ModelInfo
 from findspot.spotting.model import Maps
@@ -71,12 +71,11 @@ def _one_class_each(rows: np.ndarray, by_class: np.ndarray) -> np.ndarray:
 
 def _strongest_of_each(xy: np.ndarray, sizes: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Mask of the peaks, given by falling score, that have no stronger one of their class close by."""
-    reach = sizes * _SAME_OBJECT
-    strong, weak = pairs_within(xy[:, 0], reach[:, 0], xy[:, 0])
-    close = np.abs(xy[strong, 1] - xy[weak, 1]) < reach[strong, 1]
-    single = np.ones(len(xy), bool)
-    single[weak[close & (strong < weak) & (classes[strong] == classes[weak])]] = False
-    return single
+    import shapely
+
+    zones = shapely.box(*(xy - sizes * _SAME_OBJECT).T, *(xy + sizes * _SAME_OBJECT).T)
+    strong, weak = shapely.STRtree(shapely.points(xy)).query(zones, "contains_properly")
+    return ~np.isin(np.arange(len(xy)), weak[(strong < weak) & (classes[strong] == classes[weak])])
 
 
 def find_areas(maps: Maps, info: ModelInfo, threshold: float | None = None) -> list[Area]:

@@ -99,16 +99,15 @@ class Model:
 
     def _run(self, image: np.ndarray) -> Maps:
         info, (height, width) = self.info, image.shape[:2]
-        cells = slice(None), slice(None), slice(None)
-        sides = [max(side, info.min_side_px) for side in (height, width)]
+        sides, cells = [max(side, info.min_side_px) for side in (height, width)], [slice(None)] * 2
         if self._has_false_edges and not self.fixed_wh:
-            cells = slice(None), *(slice((side + info.stride_px // 2) // info.stride_px) for side in sides)  # type: ignore[assignment]
+            cells = [slice((side + info.stride_px // 2) // info.stride_px) for side in sides]
             sides = [-(-side // info.align_px) * info.align_px for side in sides]
         feed = {"image": _padded(image, *sides)[None]}
         outputs = dict(zip(self._outputs, self._session.run(self._outputs, feed), strict=True))
-        size = outputs["size"][0][cells] if "size" in outputs else None
+        size = outputs["size"][0, :, cells[0], cells[1]] if "size" in outputs else None
         objects = outputs["objects"][:, 1:] if "objects" in outputs else None
-        return Maps(outputs["heatmap"][0][cells], size, (width, height), objects)
+        return Maps(outputs["heatmap"][0, :, cells[0], cells[1]], size, (width, height), objects)
 
     def _run_shifted(self, image: np.ndarray) -> Maps:
         """A fixed size cannot be padded, so cells near an uneven edge come from the picture moved away from it."""

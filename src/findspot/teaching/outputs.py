@@ -80,8 +80,7 @@ class LessonFiles:
 def claimed_lesson(output: PathLike) -> Iterator[LessonFiles]:
     """Claim a lesson's files before its work starts."""
     files = LessonFiles(Path(output))
-    if files.model.suffix.lower() != ".onnx" or files.model.is_dir():
-        raise FindspotError(f"{files.model}: a model is a file whose name ends in .onnx")
+    check_output(files.model, MODEL)
     if files.labels.is_file() and origin(files.labels) is Origin.EDITED:
         raise FindspotError(
             f"{files.labels} has been corrected since it was written, so it is kept: train on it, "

@@ -37,15 +37,10 @@ def dense_loss(outputs: Tensor, targets: Tensor, is_area: Tensor, stride_px: int
 
     focal = torch.where(peak, (1 - yes).square() * log_yes, (1 - truth) ** 4 * yes.square() * log_no)
     objects = -(focal * (scored & ~is_area)).sum() / (peak & ~is_area).sum().clamp(min=len(outputs) / 4)
-    areas = -(torch.where(peak, log_yes, log_no) * (scored & is_area)).sum() / (scored & is_area).sum().clamp(
-        min=1
-    )
 
     weight, log_sizes = targets[:, -1:], outputs[:, -2:] / SIZE_GAIN + math.log(4 * stride_px)
-    boxes = ((log_sizes - targets[:, -BOX_CHANNELS:OFFSET_X]).abs() * weight).sum() / weight.sum().clamp(
-        min=1
-    )
-    return objects + _AREA_WEIGHT * areas + boxes
+    boxes = _mean((log_sizes - targets[:, -BOX_CHANNELS:OFFSET_X]).abs(), weight)
+    return objects + _AREA_WEIGHT * _mean(-torch.where(peak, log_yes, log_no), scored & is_area) + boxes
 
 
 def proposal_loss(outputs: Tensor, targets: Tensor, is_area: Tensor, stride_px: int) -> Tensor:
@@ -62,13 +57,13 @@ def proposal_loss(outputs: Tensor, targets: Tensor, is_area: Tensor, stride_px: 
     xy = shapes[:, 2:] / 2 * growth.exp() - shifts
     overlap = _iou(_corners(xy, growth), outputs.new_tensor([[-0.5, -0.5, 0.5, 0.5]]))
     errors = 1 - overlap + (growth.abs() + 2 * xy.abs().clamp(max=1)).mean(1)
-    boxes = (errors * weights[:, 0]).sum() / weights.sum().clamp(min=1)
     fit = torch.zeros_like(targets[:, -1]).index_put_(cells, 0.2 + 0.8 * overlap.detach())
     truth = truth.clamp(min=0) * torch.where(is_area, 1, fit[:, None])
     entropy = functional.binary_cross_entropy_with_logits(logits, truth, scored.float(), reduction="none")
     objects = (entropy * ~is_area).sum() / (truth * ~is_area).sum().clamp(min=len(outputs) / 4)
-    areas = (entropy * is_area).sum() / (scored & is_area).sum().clamp(min=1)
-    return objects + _AREA_WEIGHT * areas + _BOX_WEIGHT * boxes
+    return (
+        objects + _AREA_WEIGHT * _mean(entropy, scored & is_area) + _BOX_WEIGHT * _mean(errors, weights[:, 0])
+    )
 
 
 def second_look_loss(outputs: Tensor, targets: Tensor) -> Tensor:
@@ -87,7 +82,11 @@ def second_look_loss(outputs: Tensor, targets: Tensor) -> Tensor:
         logits, wanted, known * (classes != IGNORED), reduction="sum"
     )
     errors = 1 - overlap + ((boxes - truths).abs() / sides.repeat(1, 2)).mean(1)
-    return entropy / len(outputs) + _BOX_WEIGHT * (errors * matched).sum() / matched.sum().clamp(min=1)
+    return entropy / len(outputs) + _BOX_WEIGHT * _mean(errors, matched)
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / weights.sum().clamp(min=1)
 
 
 def _corners(xy: Tensor, log_sizes: Tensor) -> Tensor:
@@ -116,4 +115,4 @@ def patch_loss(outputs: Tensor, targets: Tensor, loss: str) -> Tensor:
     clear = (nearness > 0.5) | ((nearness >= 0) & (nearness < 0.05))
     # A class that was not labelled in this picture may well be there.
     logits = logits.masked_fill(functional.pad(truth < 0, (1, 0)), -1e4)
-    return (classification_loss(logits, labels, loss) * clear).sum() / clear.sum().clamp(min=1)
+    return _mean(classification_loss(logits, labels, loss), clear)

@@ -70,8 +70,6 @@ def train(
     >>> train("players", "m.onnx", classes={"person": ["goalkeeper", "player", "referee"]}).scores[0].f1
     """
     chosen, path = inherited_settings(settings, init), Path(output)
-    if path.suffix.lower() != ".onnx" or path.is_dir():
-        raise FindspotError(f"{path}: a model is a file whose name ends in .onnx")
     with claimed(path, MODEL), claimed(path.with_suffix(".checkpoint"), _CHECKPOINT) as checkpoint:
         datasets = list(map(with_validation, _datasets(data, classes, areas)))
         for dataset in datasets:

@@ -60,8 +60,8 @@ def export(
     """
     network = from_onnx(model)
     path, least = Path(output), network.info().min_side_px
-    if path.suffix.lower() != ".onnx" or path.resolve() == model_path(model).resolve():
-        raise FindspotError(f"{path}: give the export a name of its own that ends in .onnx")
+    if path.resolve() == model_path(model).resolve():
+        raise FindspotError(f"{path}: give the export a name of its own")
     if size_wh and min(size_wh) < least:
         raise FindspotError(f"this model needs pictures of at least {least} px a side, not {size_wh}")
     if size_wh and math.prod(size_wh) > MAX_PIXELS:

@@ -1,0 +1,31 @@
+from .detections import Detections as Detections
+from .discovery.pipeline import object_saliency as object_saliency
+from .errors import FindspotError as FindspotError
+from .labels.read import read_dataset as read_dataset
+from .media.frames import Frame as Frame
+from .progress import Step as Step
+from .reports.lessons import write_lesson as write_lesson
+from .search.filters import Filters as Filters
+from .search.index import Index as Index
+from .search.results import Example as Example
+from .search.results import Hit as Hit
+from .search.scoring import score_index as score_index
+from .spotting.evaluate import score_model as score_model
+from .spotting.following.steering import Steering as Steering
+from .spotting.overlay import draw_result as draw_result
+from .spotting.results import Result as Result
+from .spotting.spotter import Spotter as Spotter
+from .surveys.results import Survey as Survey
+from .surveys.survey import survey as survey
+from .teaching.teach import teach as teach
+from .telemetry.mavlink.link import MavlinkLink as MavlinkLink
+from .telemetry.pose import Pose as Pose
+from .training.export.deployment import export as export
+from .training.meb import MEB as MEB
+from .training.meb import meb_loss as meb_loss
+from .training.meb import paper_schedule as paper_schedule
+from .training.paper_network import PaperNetwork as PaperNetwork
+from .training.settings import Settings as Settings
+from .training.train import train as train
+
+__version__: str
