@@ -57,6 +57,12 @@ def test_a_standing_object_is_taken_once_it_is_detected(film):
     assert followed(undetected(results[:10]) + results[10:], at=(100, 124))[-2:] == [None, 100]
 
 
+@pytest.mark.parametrize(("at", "x"), [((100, 124), 100), ((220, 60), None)])
+def test_a_point_takes_a_standing_object_that_scores_under_the_threshold(film, at, x):
+    faint = [replace(one, objects=one.objects[:0]) for one in film([[(100, 124, RED)]] * 4)]
+    assert followed(faint, at=at)[-1] == pytest.approx(x, abs=3)
+
+
 def test_one_who_walks_to_a_point_on_empty_ground_is_not_taken(film):
     results = film([[(min(60 + 10 * n, 160), 124, RED)] for n in range(18)])
     assert set(followed(results, at=(160, 124))) == {None}

@@ -33,10 +33,11 @@ class _Spot:
     target: Target
     offset: complex
     movements: int = 0
+    glimpses: int = 0
 
 
 class Pick:
-    """What is at ``point`` in a frame: a detection of the class, or else a spot that stands out and then moves."""
+    """What is at ``point`` in a frame: a detection of the class, or else a spot that is glimpsed or moves."""
 
     def __init__(self, image: np.ndarray, point: complex, class_id: int, time_s: float) -> None:
         self._point, self._class_id, self._picked_s = point, class_id, time_s
@@ -71,7 +72,8 @@ class Pick:
             return self._detected if self._sightings >= CONFIRMING_FRAMES else None
         # A passer-by can drag a spot along.
         passing = objects.boxes[~free]
-        return _moving([spot for spot in spots if not (iou(passing, spot.target.place.box[None]) > 0).any()])
+        spots = [spot for spot in spots if not (iou(passing, spot.target.place.box[None]) > 0).any()]
+        return _glimpsed(spots) or _moving(spots)
 
     def _take_detection(
         self,
@@ -100,6 +102,13 @@ class Pick:
         if not self._detected or off_px[row] < 0.8 * abs(self._detected.place.xy - self._point) - 2:
             self._detected, self._sightings = Target.of(image, objects[row], time_s), max(self._sightings, 1)
             self._detected.update(result, objects, image, time_s)
+
+
+def _glimpsed(spots: list[_Spot]) -> Target | None:
+    """The smallest spot at which the detector keeps responding. With a point to back it, that needs no detection."""
+    for spot in spots:
+        spot.glimpses += spot.target.is_warm
+    return next((spot.target for spot in spots if spot.glimpses >= CONFIRMING_FRAMES), None)
 
 
 def _moving(spots: list[_Spot]) -> Target | None:

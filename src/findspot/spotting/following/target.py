@@ -42,6 +42,7 @@ class Target:
         xy: Its centre in the latest frame in which it was found.
         track: The track that it had last, or 0.
         detection: Its row in the latest frame's objects, if the detector found it there.
+        is_warm: Whether the detector responded there in the latest frame, if only faintly.
         movement: With no detection in the latest frame, the evidence of ``Movement`` that it moves; otherwise 0.
     """
 
@@ -50,6 +51,7 @@ class Target:
     ) -> None:
         self.place, self.xy, self.track = place, place.xy, track
         self.detection: int | None = None
+        self.is_warm = False
         self.movement = 0.0
         self._filter, self._movement = CorrelationFilter(image, place), Movement()
         self._identity = Identity(image, place, class_id, time_s)
@@ -78,7 +80,8 @@ class Target:
         self._width = image.shape[1]
         is_other = self._identity.others(objects.tracks, time_s)
         held = self._held(image, time_s - self._seen_s)
-        if held and _is_warm(result, held, self._identity.class_ids):
+        self.is_warm = bool(held and _is_warm(result, held, self._identity.class_ids))
+        if self.is_warm:
             self._confirmed_s = time_s
         is_rival = is_other & self._identity.rivals(objects.tracks)
         on_rival = held and (_overlaps(objects, held)[is_rival] >= _SAME_BOX).any()
