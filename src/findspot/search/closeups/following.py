@@ -59,16 +59,32 @@ class Follower:
 
         What the filter finds counts at once if it looks unchanged, and otherwise when a check bears it out.
         """
-        unchecked: list[tuple[float, CentredBox]] = []
+        unchecked: list[tuple[Frame, CentredBox]] = []
         for frame in frames:
-            is_unchanged = self._step(frame)
-            unchecked = [] if self._filter is None else [*unchecked, (frame.time_s, self._place)]
+            was_lost, is_unchanged = self._filter is None, self._step(frame)
+            is_lost, is_checked = self._filter is None, self._checked_s == frame.time_s
+            if is_lost and not was_lost:  # It went, or below it came back, at some time between two checks.
+                yield from self._while_there(unchecked)
+            elif was_lost and not is_lost:
+                yield from self._while_there([(one, self._place) for one, _ in reversed(unchecked)])
+            if is_checked and (is_lost or was_lost):
+                unchecked = []
+            if not (is_lost and is_checked):
+                unchecked.append((frame, self._place))
             if is_unchanged or self._seen_s == frame.time_s:
-                yield from unchecked
+                yield from ((one.time_s, place) for one, place in unchecked)
                 unchecked = []
             elif abs(frame.time_s - self._seen_s) > _LONGEST_ABSENCE_S:
                 return
-        yield from unchecked  # The footage ended before the next check.
+        if self._filter is not None:  # The footage ended before the next check.
+            yield from ((one.time_s, place) for one, place in unchecked)
+
+    def _while_there(self, guesses: list[tuple[Frame, CentredBox]]) -> Iterator[tuple[float, CentredBox]]:
+        for frame, guess in guesses:
+            found, heat = self._discriminant.find(CloseUp.of(self._backbone, frame.image, guess), guess)
+            if heat < _RETURNING:
+                return
+            yield frame.time_s, found
 
     def _step(self, frame: Frame) -> bool:
         """Move on one frame; whether the object looks unchanged. While lost it has no filter, and its box coasts."""
