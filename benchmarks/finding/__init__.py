@@ -1,1 +1,1 @@
-"""Search and discovery: ``egm``, ``quality``, ``rare`` and ``poster``."""
+"""Search and discovery."""

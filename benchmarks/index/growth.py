@@ -1,6 +1,6 @@
 """What an index loses by taking in new photos without repeating discovery.
 
-    python -m benchmarks.index_growth [--index PATH] [--set instances] [--added 100]
+    python -m benchmarks.index.growth [--index PATH] [--set instances] [--added 100]
 
 The set is indexed whole. A copy leaves some photos out, is discovered afresh, and then takes them in again. Half of
 them show a queried object, so that the scores depend on them. The size from which an index grows is lowered to fit.

@@ -1,6 +1,6 @@
 """Disk, discovery time, memory and ranking time as an index grows, and the time that 100 more photos take.
 
-    python -m benchmarks.index_scale [--work FOLDER] [--sizes 1000 10000 100000] [--discovered N]
+    python -m benchmarks.index.scale [--work FOLDER] [--sizes 1000 10000 100000] [--discovered N]
 
 The summaries and embeddings are SYNTHESISED from those of the first 200 photos of ``logos``. Each further copy has
 half of its channels shuffled about their means, so it holds as many recurring objects as the real one, related to the

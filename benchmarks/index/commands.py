@@ -1,6 +1,6 @@
 """Time whole commands on an index of 1,500 photos: a search from a cold start, and indexing with nothing to do.
 
-python -m benchmarks.index_commands [--index PATH]
+python -m benchmarks.index.commands [--index PATH]
 """
 
 import argparse

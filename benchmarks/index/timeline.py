@@ -1,6 +1,6 @@
 """Screen time against the truth, on a slide show made from the photos of ``logos``.
 
-    python -m benchmarks.index_timeline [--work FOLDER] [--slides 6] [--seed 0]
+    python -m benchmarks.index.timeline [--work FOLDER] [--slides 6] [--seed 0]
 
 Two thirds of the brands get slides of 2 to 4 s, shuffled; the rest are absent. The video is indexed alone. Each brand
 is looked for by its boxed queries together, none of which is a slide, by words, and by both. Then the truth stands in

@@ -1,0 +1,1 @@
+"""The index: ``commands``, ``growth``, ``scale`` and ``timeline``."""
