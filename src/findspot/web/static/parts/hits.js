@@ -61,6 +61,7 @@ export function hitList(signal, onObject = () => {}) {
   /** The first verdict saves the search, with its examples, even if the server has restarted since it ran. */
   async function queryToJudge() {
     isJudged = true;
+    setRefinable(true); // A key pressed before the verdict is stored must not be lost.
     const { where, ...subject } = search;
     savedAs ??= send("POST", "/objects", subject).then(
       (object) => (onObject(object), object.query),
