@@ -92,7 +92,7 @@ class Follower:
         tiles = Tiles.of(image)
         camera = camera_motion(self._tiles, tiles) or CameraMotion()
         self._tiles, self._latest_s = tiles, frame.time_s
-        still = CentredBox(camera.turn * before.xy + camera.shift, before.size * abs(camera.turn))
+        still = before.moved(camera)
         self._place = replace(still, xy=still.xy + self._ground_velocity * step_s)
         held = self._filter is not None and self._correlate(
             self._filter, image, before.xy + self._picture_move
