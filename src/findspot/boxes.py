@@ -33,6 +33,11 @@ def paired_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return shared / np.maximum(areas(a) + areas(b) - shared, 1e-12)
 
 
+def mostly_shared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """For each box of ``a`` and its counterpart in ``b``, whether over half of the smaller lies in the other."""
+    return 2 * _shared(a, b) > np.minimum(areas(a), areas(b))
+
+
 def _shared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     width, height = (
         np.minimum(a[..., k + 2], b[..., k + 2]) - np.maximum(a[..., k], b[..., k]) for k in (0, 1)

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from scipy.spatial.distance import pdist
 
-from findspot.boxes import areas
+from findspot.boxes import mostly_shared
 from findspot.detections import Area, Detections
 from findspot.ground.alignment.align import align
 from findspot.ground.alignment.keypoints import flat_view
@@ -219,8 +219,7 @@ def _doubles(objects: Detections) -> set[int]:
     """The rows that share over half of the smaller box with a stronger one of their class."""
     boxes, shapes = objects.boxes, shapely.box(*objects.boxes.T)
     strong, weak = shapely.STRtree(shapes).query(shapes)
-    shared = shapely.area(shapely.intersection(shapes[strong], shapes[weak]))
-    mostly = 2 * shared > np.minimum(areas(boxes[strong]), areas(boxes[weak]))
+    mostly = mostly_shared(boxes[strong], boxes[weak])
     rivals = (objects.scores[strong] > objects.scores[weak]) & (
         objects.class_ids[strong] == objects.class_ids[weak]
     )

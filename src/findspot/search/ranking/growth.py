@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from findspot.boxes import areas, intersections
+from findspot.boxes import intersections, mostly_shared
 from findspot.discovery.catalogue import COARSE_WIDTH
 from findspot.discovery.neighbours import top_k
 from findspot.discovery.objects import Grouping
@@ -181,7 +181,7 @@ def _twins(caches: Caches, local: Caches, rows: np.ndarray) -> np.ndarray:
     ):
         if len(own := candidates[pictures == row]):
             boxes = caches.region_boxes[own]
-            shared = intersections(box, boxes)[0]
-            if (shared / np.minimum(areas(box), areas(boxes)))[best := shared.argmax()] > 0.5:
+            best = intersections(box, boxes)[0].argmax()
+            if mostly_shared(box[0], boxes[best]):
                 twins[region] = own[best]
     return twins

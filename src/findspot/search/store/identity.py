@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from findspot.boxes import Box, areas, intersections, iou
+from findspot.boxes import Box, iou, mostly_shared
 
 Occurrence = tuple[int, Box, float]
 """An item's id, a box in it, and how typical of the object that box is."""
@@ -17,7 +17,6 @@ Occurrence = tuple[int, Box, float]
 SIGHTING_S = 60
 """What recurs only within this much of one video has been seen once."""
 
-_SAME_PLACE = 0.5
 _SAME_REGION = 0.8
 _SAME_OBJECT = 0.3
 
@@ -31,10 +30,8 @@ class Group(NamedTuple):
 
 def same_place(a: Box, b: Box) -> bool:
     """Whether most of the smaller box lies in the other."""
-    if a == b:  # As nearly all are when an index has grown.
-        return True
-    pair = np.array([a, b])
-    return bool(intersections(pair[:1], pair[1:])[0, 0] > _SAME_PLACE * areas(pair).min())
+    # Nearly all are equal when an index has grown.
+    return a == b or bool(mostly_shared(np.array(a), np.array(b)))
 
 
 def same_region(a: Box, b: Box) -> bool:
