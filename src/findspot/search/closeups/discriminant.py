@@ -32,10 +32,7 @@ class CloseUp:
     @classmethod
     def of(cls, backbone: Backbone, image: np.ndarray, place: CentredBox, wider: float = 1) -> CloseUp:
         """Around ``place`` in an RGB uint8 picture. A ``wider`` one has more cells, of the same size."""
-        sides = (
-            wider * CONTEXT * (side * place.side_px) ** 0.5 for side in (place.size.real, place.size.imag)
-        )
-        window, side_px = CentredBox(place.xy, complex(*sides)), round(wider * _SIDE_PX)
+        window, side_px = CentredBox(place.xy, place.window(wider * CONTEXT)), round(wider * _SIDE_PX)
         return cls(
             unit(backbone.features(cut_patch(image, window.xy, window.size, side_px), side_px).cells), window
         )

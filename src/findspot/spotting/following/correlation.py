@@ -68,6 +68,11 @@ class CentredBox:
         """The side of a square of its area."""
         return (self.size.real * self.size.imag) ** 0.5
 
+    def window(self, context: float, least_px: float = 0) -> complex:
+        """The size of an area ``context`` times as wide, but squarer: a thin object moves sideways as fast as any."""
+        sides = (context * (side * self.side_px) ** 0.5 for side in (self.size.real, self.size.imag))
+        return complex(*(max(side, least_px) for side in sides))
+
 
 class Colours:
     """Histograms of an object's colours and of its surroundings', from ``place`` in an RGB uint8 picture."""
@@ -78,7 +83,7 @@ class Colours:
 
     def learn(self, image: np.ndarray, place: CentredBox, rate: float) -> None:
         """Blend in the present ones."""
-        bins = _bins(cut_patch(image, place.xy, window_of(place), _CELLS)).ravel()
+        bins = _bins(cut_patch(image, place.xy, _window_of(place), _CELLS)).ravel()
         present = [np.bincount(bins, weights.ravel(), _BINS**3) for weights in _box_weights(place)]
         self._histograms += rate * (present - self._histograms)
         self._shares = self._histograms[0] / (self._histograms.sum(axis=0) + 1e-4)
@@ -113,7 +118,7 @@ class CorrelationFilter:
 
     def locate(self, image: np.ndarray, near: CentredBox) -> tuple[CentredBox, float]:
         """The best place within about a box's side of ``near``, and the response there."""
-        window = window_of(near)
+        window = _window_of(near)
         patch = cut_patch(image, near.xy, window, 2 * _CELLS + 2)
         by_shape = (self._numerator * _spectra(patch, _TAPER)).sum(axis=0) / (self._denominator + _RIDGE)
         shares = self._colours.shares(patch[1:-1:2, 1:-1:2])
@@ -135,13 +140,13 @@ class CorrelationFilter:
 def _fitted(image: np.ndarray, place: CentredBox) -> tuple[np.ndarray, np.ndarray]:
     """The filter's numerator and denominator for this picture alone."""
     # A narrower taper than in the search keeps the filter from learning the ground instead of the object.
-    spectra = _spectra(cut_patch(image, place.xy, window_of(place), 2 * _CELLS + 2), _TAPER**2)
+    spectra = _spectra(cut_patch(image, place.xy, _window_of(place), 2 * _CELLS + 2), _TAPER**2)
     return _WANTED * spectra.conj(), (spectra.real**2 + spectra.imag**2).sum(axis=0)
 
 
 def _box_weights(place: CentredBox) -> tuple[np.ndarray, np.ndarray]:
     """Over the window's cells, each summing to 1: towards the box's middle, and evenly outside it."""
-    window, steps = window_of(place), (np.arange(_CELLS) + 0.5) / _CELLS * 2 - 1
+    window, steps = _window_of(place), (np.arange(_CELLS) + 0.5) / _CELLS * 2 - 1
     x, y = steps * window.real / place.size.real, steps * window.imag / place.size.imag
     radius = y[:, None] ** 2 + x**2
     inside, around = np.maximum(1 - radius, 1e-9), radius > 1.5
@@ -152,10 +157,8 @@ def _bins(patch: np.ndarray) -> np.ndarray:
     return (patch // (256 // _BINS)) @ (_BINS ** np.arange(3))
 
 
-def window_of(place: CentredBox) -> complex:
-    """The size of the area searched: squarer than the box, since a thin object moves sideways as fast as any other."""
-    sides = (_CONTEXT * (side * place.side_px) ** 0.5 for side in (place.size.real, place.size.imag))
-    return complex(*(max(side, _SMALLEST_WINDOW_PX) for side in sides))
+def _window_of(place: CentredBox) -> complex:
+    return place.window(_CONTEXT, _SMALLEST_WINDOW_PX)
 
 
 def cut_patch(image: np.ndarray, xy: complex, size: complex, side: int) -> np.ndarray:
