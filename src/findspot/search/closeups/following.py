@@ -59,25 +59,25 @@ class Follower:
 
         What the filter finds counts at once if it looks unchanged, and otherwise when a check bears it out.
         """
-        unchecked: list[tuple[Frame, CentredBox]] = []
+        # Since the last check: the boxes that wait for the next, or while it is lost the frames passed over.
+        held: list[tuple[Frame, CentredBox]] = []
+        skipped: list[Frame] = []
         for frame in frames:
-            was_lost, is_unchanged = self._filter is None, self._step(frame)
-            is_lost, is_checked = self._filter is None, self._checked_s == frame.time_s
-            if is_lost and not was_lost:  # It went, or below it came back, at some time between two checks.
-                yield from self._while_there(unchecked)
-            elif was_lost and not is_lost:
-                yield from self._while_there([(one, self._place) for one, _ in reversed(unchecked)])
-            if is_checked and (is_lost or was_lost):
-                unchecked = []
-            if not (is_lost and is_checked):
-                unchecked.append((frame, self._place))
-            if is_unchanged or self._seen_s == frame.time_s:
-                yield from ((one.time_s, place) for one, place in unchecked)
-                unchecked = []
-            elif abs(frame.time_s - self._seen_s) > _LONGEST_ABSENCE_S:
-                return
-        if self._filter is not None:  # The footage ended before the next check.
-            yield from ((one.time_s, place) for one, place in unchecked)
+            is_unchanged = self._step(frame)
+            if self._filter is None:
+                yield from self._while_there(held)  # It went at some time between two checks.
+                held = []
+                skipped = [] if self._checked_s == frame.time_s else [*skipped, frame]
+                if abs(frame.time_s - self._seen_s) > _LONGEST_ABSENCE_S:
+                    return
+            else:
+                # If it was lost, it came back at some time between two checks.
+                yield from self._while_there([(one, self._place) for one in reversed(skipped)])
+                held, skipped = [*held, (frame, self._place)], []
+                if is_unchanged or self._seen_s == frame.time_s:
+                    yield from ((one.time_s, place) for one, place in held)
+                    held = []
+        yield from ((one.time_s, place) for one, place in held)  # The footage ended before the next check.
 
     def _while_there(self, guesses: list[tuple[Frame, CentredBox]]) -> Iterator[tuple[float, CentredBox]]:
         for frame, guess in guesses:
