@@ -41,14 +41,13 @@ class SubjectBody(_Body):
     text: str | None = None
     object_id: int | None = None
 
+    def _subjects(self) -> list[bool]:
+        """For each way of naming the subject, whether it was used."""
+        return [bool(self.examples) or self.text is not None, self.object_id is not None]
+
     @model_validator(mode="after")
     def _one_or_the_other(self) -> SubjectBody:
-        given = (
-            bool(self.examples) or self.text is not None,
-            self.object_id is not None,
-            bool(getattr(self, "objects", None)),
-        )
-        if sum(given) != 1:
+        if sum(self._subjects()) != 1:
             raise ValueError("give either examples or object_id, or else text")
         return self
 
@@ -96,6 +95,9 @@ class ExportBody(NarrowedBody):
     objects: Annotated[list[int], Field(max_length=500)] | Literal["all", "kept"] | None = None
     kind: ExportKind
 
+    def _subjects(self) -> list[bool]:
+        return [*super()._subjects(), bool(self.objects)]
+
 
 class SaveBody(SubjectBody):
     """A search to keep as an object."""
@@ -131,6 +133,9 @@ class LessonBody(SubjectBody):
     frames: int | None = Field(None, ge=1)
     epochs: int | None = Field(None, ge=1)
     steps: int | None = Field(None, ge=1)
+
+    def _subjects(self) -> list[bool]:
+        return [*super()._subjects(), bool(self.objects)]
 
 
 class VerdictBody(_Body):
