@@ -37,3 +37,10 @@ def test_an_outline_through_the_grid_costs_a_perfect_model_nothing(tmp_path, mod
     (tmp_path / "set" / "a.txt").write_text("0 0.375 0.5 1 0.5 1 1 0.375 1")
     (score,) = score_model(model, tmp_path / "set", classes={"crowd": ["0"]})
     assert (score.truths, score.f1) == (12, 1)
+
+
+def test_a_label_that_is_declared_but_marks_nothing_pairs_with_no_class(tmp_path, model):
+    folder = labelled(tmp_path / "set", "1 0.5 0.5 0.1 0.1")
+    (folder / "classes.txt").write_text("person\nwalker\n")
+    with pytest.raises(FindspotError, match="labels walker: pair them"):
+        score_model(model, folder)

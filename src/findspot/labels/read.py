@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -22,6 +22,25 @@ IGNORE_NAMES = frozenset(
     {"__ignore__", "dontcare", "don't care", "ignore", "ignored", "ignored regions", "ignored-regions"}
 )
 """Labels that mark a region to leave out of training, unless they are chosen as a class."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A dataset's label files, parsed, before any class is chosen. ``as_datasets`` uses it up."""
+
+    path: Path
+    labels: MarkedSet
+
+    @classmethod
+    def read(cls, path: PathLike) -> Source:
+        """From a folder or description file, as for ``read_dataset``."""
+        return cls(Path(path), read_labels(Path(os.path.normpath(Path(path).absolute()))))
+
+    @property
+    def used_names(self) -> list[str]:
+        """The labels that mark something, other than a region to leave out."""
+        used = set(map(folded, _met(self.labels))) - IGNORE_NAMES
+        return [name for key, name in _label_names(self.labels, ()).items() if key in used]
 
 
 def read_dataset(
@@ -48,10 +67,16 @@ def read_datasets(
     paths: Iterable[PathLike], *, classes: ClassChoice | None = None, areas: Collection[str] = ()
 ) -> list[Dataset]:
     """``read_dataset`` for several sources that train one model. A chosen name must occur in at least one."""
-    sources = list(map(Path, paths))
+    return as_datasets(list(map(Source.read, paths)), classes=classes, areas=areas)
+
+
+def as_datasets(
+    sources: Sequence[Source], *, classes: ClassChoice | None = None, areas: Collection[str] = ()
+) -> list[Dataset]:
+    """The rest of ``read_datasets``, for a caller that chooses the classes by the labels there are."""
     if not sources:
         raise FindspotError("no dataset was given")
-    read = [read_labels(Path(os.path.normpath(source.absolute()))) for source in sources]
+    paths, read = [source.path for source in sources], [source.labels for source in sources]
     chosen_labels = {folded(label) for labels in (classes or {}).values() for label in _listed(labels)}
     names = [_label_names(labels, IGNORE_NAMES - chosen_labels) for labels in read]
     known = {key: name for own in reversed(names) for key, name in own.items()}
@@ -64,7 +89,7 @@ def read_datasets(
     pointed = {label for labels in read for marked in labels.pictures for label in marked.points}
     area_classes.update(filter(None, map(class_of, pointed)))
     datasets = []
-    for source, labels, own in zip(sources, read, names, strict=True):
+    for source, labels, own in zip(paths, read, names, strict=True):
         _refuse_fractions(source, labels)
         splits = make_splits(labels.pictures, class_of, area_classes, labels.notes)
         notes = labels.notes.sentences()
@@ -86,12 +111,15 @@ def _listed(names: Collection[str]) -> Collection[str]:
     return [names] if isinstance(names, str) else names
 
 
+def _met(labels: MarkedSet) -> set[str]:
+    met = {name for marked in labels.pictures for name in (marked.patch_of, *marked.points) if name}
+    return met | {mark.name for marked in labels.pictures for mark in marked.marks if mark.name}
+
+
 def _label_names(labels: MarkedSet, ignore_names: Collection[str]) -> dict[str, str]:
     """Each name's first spelling, by its folded form. Marks with one of ``ignore_names`` lose their name."""
     spellings = dict.fromkeys(labels.declared)
-    met = {name for marked in labels.pictures for name in (marked.patch_of, *marked.points) if name}
-    met |= {mark.name for marked in labels.pictures for mark in marked.marks if mark.name}
-    spellings.update(dict.fromkeys(sorted(sorted(met), key=folded)))
+    spellings.update(dict.fromkeys(sorted(sorted(_met(labels)), key=folded)))
     ignored = {name for name in spellings if folded(name) in ignore_names}
     for marked in labels.pictures if ignored else ():
         for mark in marked.marks:

@@ -13,7 +13,7 @@ from findspot.files import PathLike
 from findspot.labels.dataset import Dataset
 from findspot.labels.marks import folded
 from findspot.labels.mosaics import as_frames
-from findspot.labels.read import ClassChoice, read_dataset
+from findspot.labels.read import ClassChoice, Source, as_datasets
 from findspot.progress import Progress, Step, silent
 from findspot.spotting.metadata import ModelInfo
 from findspot.spotting.scoring import Tally
@@ -69,14 +69,14 @@ def score_model(
 
 
 def _as_model_sees_it(data: PathLike, info: ModelInfo, classes: ClassChoice | None) -> Dataset:
-    names = [entry.name for entry in info.classes]
+    names, source = [entry.name for entry in info.classes], Source.read(data)
     if classes is None:
-        labels = read_dataset(data).classes
+        labels = source.used_names
         wanted = {entry.name: {*map(folded, entry.labels), folded(entry.name)} for entry in info.classes}
         classes = {
             name: own for name in names if (own := [it for it in labels if folded(it) in wanted[name]])
         }
-        if not classes:
+        if labels and not classes:
             raise FindspotError(
                 f"the model finds {', '.join(names)}, and {data} labels {', '.join(labels)}: "
                 f"pair them with --class {names[0]}=LABEL,LABEL"
@@ -86,7 +86,7 @@ def _as_model_sees_it(data: PathLike, info: ModelInfo, classes: ClassChoice | No
     if unknown := [name for name in classes if name not in names]:
         raise FindspotError(f"the model has no class {unknown[0]!r}, only {', '.join(names)}")
     areas = [entry.name for entry in info.classes if entry.is_area and entry.name in classes]
-    dataset = read_dataset(data, classes=classes, areas=areas)
+    (dataset,) = as_datasets([source], classes=classes, areas=areas)
     if pointed := sorted(dataset.areas.difference(areas)):
         raise FindspotError(
             f"{data} marks {pointed[0]!r} with head points, which score areas only; objects need boxes"
