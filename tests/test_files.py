@@ -171,6 +171,19 @@ def test_a_pipe_is_written_into(tmp_path):
 
 
 @posix
+def test_a_pipe_in_place_of_the_record_or_a_lock_is_not_waited_for(tmp_path, caplog):
+    with claimed(tmp_path / "a.png"):
+        (lock,) = tmp_path.glob("*.lock")
+    os.mkfifo(lock)
+    os.mkfifo(tmp_path / RECORD)
+    (tmp_path / "b.jpg").write_text("a photo")
+    assert not is_own_output(tmp_path / "b.jpg")
+    run(tmp_path / "a.png", "an overlay")
+    assert (tmp_path / "a.png").read_text() == "an overlay"
+    assert f"{RECORD}: Not an ordinary file" in caplog.text
+
+
+@posix
 def test_a_read_only_file_fares_as_with_cp(tmp_path):
     source, theirs, ours = (tmp_path / name for name in "abc")
     source.write_text("new")

@@ -7,6 +7,7 @@ no record (from version 0.1, or copied one by one) are recognised by their first
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import logging
@@ -71,7 +72,7 @@ def record(path: Path, content: Path) -> None:
     if version in _versions(path):
         return
     try:
-        with path.with_name(RECORD).open("ab") as file:
+        with ordinary(path.with_name(RECORD)).open("ab") as file:
             # The leading line break ends a line that a crash left unfinished.
             file.write(f"\n{json.dumps([path.name, *version])}\n".encode())
     except OSError as error:  # In a shared folder the record may be another user's. The output matters more.
@@ -89,6 +90,13 @@ def adopt(path: Path) -> None:
         for file in (*map(path.with_suffix, (*_OVERLAYS, ".geojson")), results):
             if file.is_file() and not _versions(file) and _is_spot_output(file):
                 record(file, file)
+
+
+def ordinary(path: Path) -> Path:
+    """``path``, for a file that findspot keeps for itself. A pipe or device there, which would hang, is an OSError."""
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "Not an ordinary file", os.fspath(path))
+    return path
 
 
 def content_hash(path: Path) -> bytes:
@@ -136,7 +144,7 @@ def _record_in(folder: str) -> _Record:
 def _versions(path: Path) -> set[tuple[int, str]]:
     known = _record_in(os.fspath(path.parent))
     try:
-        known.catch_up(path.with_name(RECORD))
+        known.catch_up(ordinary(path.with_name(RECORD)))
     except OSError:
         return set()
     return known.versions.get(path.name, set())

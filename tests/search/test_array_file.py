@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -30,3 +32,11 @@ def test_damage_is_noticed(tmp_path, damage):
     write_arrays(tmp_path / "a", ARRAYS)
     (tmp_path / "a").write_bytes(damage((tmp_path / "a").read_bytes()))
     assert read_arrays(tmp_path / "a") is None
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs pipes")
+def test_a_pipe_is_neither_read_nor_written(tmp_path):
+    os.mkfifo(tmp_path / "a")
+    assert read_arrays(tmp_path / "a") is None
+    with pytest.raises(OSError, match="Not an ordinary file"):
+        write_arrays(tmp_path / "a", ARRAYS)

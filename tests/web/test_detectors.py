@@ -1,5 +1,6 @@
 import base64
 import io
+import os
 import shutil
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 from findspot import Spotter
 from findspot.media.images import save_image
 from findspot.web.detector_store import Detector
+from findspot.web.scratch import Scratch
 from tests.models import colour_model, colour_scene
 
 
@@ -85,6 +87,20 @@ def test_deleting_a_copied_model_spares_what_else_is_in_its_folder(client, index
     assert statuses == [400, 204, 204, 204]
     assert sorted(path.name for path in models.rglob("*")) == ["mine", "notes.txt"]
     assert (tmp_path / "elsewhere/model.onnx").exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs pipes")
+def test_pipes_among_the_servers_own_files_are_not_waited_for(client, index):
+    models = index.path / "models"
+    for folder in ("piped", "undescribed"):
+        (models / folder).mkdir()
+    colour_model(models / "undescribed/model.onnx")
+    for pipe in ("piped/model.onnx", "undescribed/about.json", ".unfinished-run"):
+        os.mkfifo(models / pipe)
+    listed = {one["id"] for one in client.get("/api/detectors").json()["detectors"]}
+    assert listed & {"piped", "undescribed"} == {"undescribed"}
+    (scratch := Scratch(models)).close()
+    assert scratch.inherited == []
 
 
 @pytest.mark.parametrize(

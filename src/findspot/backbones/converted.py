@@ -14,7 +14,7 @@ from pathlib import Path
 from findspot.backbones.spec import FLOAT, INT8
 from findspot.errors import FindspotError
 from findspot.files import write_whole
-from findspot.provenance import content_hash
+from findspot.provenance import content_hash, ordinary
 from findspot.runtime import open_session
 
 log = logging.getLogger(__name__)
@@ -47,9 +47,9 @@ def converted_file(name: str, precision: str, converter: str, source: str) -> Pa
 
 def _is_sound(path: Path) -> bool:
     """Whether the file matches its checksum. One that has none gets it, if it loads and holds no zeroed block."""
-    if not path.exists():
+    record = ordinary(path.with_suffix(".sha256"))
+    if not ordinary(path).exists():
         return False
-    record = path.with_suffix(".sha256")
     if record.exists():
         return record.read_bytes() == content_hash(path).hex().encode()
     content = path.read_bytes()

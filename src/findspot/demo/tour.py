@@ -30,7 +30,7 @@ _MARKER = ".findspot-demo"
 def run_demo(folder: PathLike, *, steps: int = 300, progress: Progress = silent) -> Path:
     """Write scenes, a model and an index into ``folder``, and return the page that shows them."""
     folder = Path(folder)
-    if any(folder.glob("*")) and not (folder / _MARKER).exists():
+    if any(folder.glob("*")) and not (folder / _MARKER).is_file():
         raise FindspotError(f"{folder} holds other files, which the demo might replace: name an empty folder")
     with claimed(folder / "index.html") as page:
         write_whole(folder / _MARKER, "")

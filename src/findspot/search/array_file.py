@@ -15,6 +15,7 @@ from typing import IO
 import numpy as np
 
 from findspot.files import replacing
+from findspot.provenance import ordinary
 
 _ALIGNMENT = 64
 _BLOCK = 1 << 14
@@ -24,7 +25,7 @@ _CHECKED_BLOCKS = 1 << 13
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     """Write ``arrays``, entirely or not at all."""
-    with replacing(path) as draft, draft.open("wb+") as file:
+    with replacing(ordinary(path)) as draft, draft.open("wb+") as file:
         file.write(bytes(_ALIGNMENT))
         for array in (np.array(list(arrays), str), *arrays.values()):
             file.write(bytes(-file.tell() % _ALIGNMENT))
@@ -41,7 +42,7 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
 def read_arrays(path: Path) -> dict[str, np.ndarray] | None:
     """The arrays, read-only, or None if the file is missing or not as it was written."""
     try:
-        with path.open("rb") as file:
+        with ordinary(path).open("rb") as file:
             content = _mapped(file)
             if content[:_ALIGNMENT] != _checksum(content):
                 return None

@@ -18,6 +18,7 @@ from starlette.exceptions import HTTPException
 
 from findspot.errors import needs_extra
 from findspot.files import write_whole
+from findspot.provenance import ordinary
 from findspot.spotting.metadata import ModelClass, with_classes
 from findspot.spotting.model import bundled_models
 from findspot.spotting.spotter import Spotter
@@ -55,7 +56,7 @@ class DetectorStore:
     def all(self) -> list[Detector]:
         """The index's own, newest first, then the bundled ones."""
         bundled = [Detector(name, file, name) for name, file in sorted(bundled_models().items())]
-        files = sorted(self._folder.glob(f"*/{MODEL}"), reverse=True)
+        files = sorted(filter(Path.is_file, self._folder.glob(f"*/{MODEL}")), reverse=True)
         reserved, folders = {one.id for one in bundled}, {file.parent.name for file in files}
         own = []
         for file in files:
@@ -63,7 +64,7 @@ class DetectorStore:
             while name in reserved and detector_id in folders:
                 detector_id += "-own"
             try:
-                about = json.loads(file.with_name(_ABOUT).read_bytes())
+                about = json.loads(ordinary(file.with_name(_ABOUT)).read_bytes())
                 own.append(Detector(detector_id, file, str(about["name"]), dict(about["lesson"])))
             except (OSError, ValueError, KeyError, TypeError):
                 own.append(Detector(detector_id, file, name, {}))
@@ -125,4 +126,4 @@ class DetectorStore:
 
 
 def _describe(folder: Path, name: str, lesson: dict[str, Any]) -> None:
-    write_whole(folder / _ABOUT, json.dumps({"format_version": 1, "name": name, "lesson": lesson}))
+    write_whole(ordinary(folder / _ABOUT), json.dumps({"format_version": 1, "name": name, "lesson": lesson}))

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from findspot.provenance import ordinary
+
 _PREFIX, _NOTE_PREFIX = ".serve-", ".unfinished-"
 
 
@@ -31,7 +33,7 @@ class Scratch:
         for note in parent.glob(f"{_NOTE_PREFIX}*"):
             if not note.with_name(note.name.replace(_NOTE_PREFIX, _PREFIX)).exists():
                 with suppress(OSError):
-                    self.inherited.append(note.read_bytes())
+                    self.inherited.append(ordinary(note).read_bytes())
                     note.unlink()
         is_writable = os.access(parent, os.W_OK)
         self.path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent if is_writable else None))

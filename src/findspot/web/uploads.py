@@ -29,6 +29,7 @@ from findspot.files import replacing, write_whole
 from findspot.media.folders import is_image, is_video
 from findspot.media.images import image_size
 from findspot.media.stills import Still
+from findspot.provenance import ordinary
 from findspot.web.media import Media, still_name
 
 logger = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ class Uploads:
         if _ID.fullmatch(media_id):
             with suppress(OSError, ValueError, KeyError):
                 folder = self._kept / media_id
-                about = json.loads((folder / _ABOUT).read_bytes())
+                about = json.loads(ordinary(folder / _ABOUT).read_bytes())
                 name, size_wh = about["name"], tuple(about["size_wh"])
                 if is_video(name):
                     return Media(media_id, folder, name, size_wh, 0.0, is_stills=True)
