@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.finding.lookalikes import close_view, cyclists
 from benchmarks.finding.quality import group_f1
 from benchmarks.finding.verdicts import featureless
 from findspot import Example, FindspotError, Index
@@ -15,6 +16,7 @@ from findspot.boxes import iou
 from findspot.evaluation.retrieval import average_precision, positive_ranks
 from findspot.evaluation.truth import read_truth
 from findspot.media.images import load_image, save_image
+from findspot.search.verification.verifier import SAME_KIND
 from tests.search.pictures import background, pasted, scene, write_clip
 
 PRESENT = ("Starbucks", "Fedex", "Porsche", "object01", "object09")
@@ -90,6 +92,18 @@ def test_absent_objects_and_featureless_pictures_get_no_yes(real):
         hits = real.index.search(query, top=5)
         assert len(hits) == 5
         assert not any(hit.match for hit in hits)
+
+
+def test_another_of_an_ordinary_kind_is_unsure_and_the_same_one_is_yes(data, tmp_path):
+    wanted, others = cyclists(data / "cyclists")
+    image, box = close_view(*wanted[0])
+    save_image(tmp_path / "same.jpg", image[20:, 30:])
+    for number, other in enumerate(others[:3]):
+        save_image(tmp_path / f"{number}.jpg", close_view(*other)[0])
+    with Index.build(tmp_path, tmp_path / "riders.index") as index:
+        hits = index.search(image, box=box)
+    assert [hit.path for hit in hits if hit.match] == ["same.jpg"]
+    assert ("unsure", SAME_KIND) in {(hit.verdict, hit.evidence.note) for hit in hits}
 
 
 def test_a_verdict_does_not_depend_on_how_many_hits_are_asked_for(real):

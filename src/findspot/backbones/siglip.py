@@ -20,6 +20,7 @@ SIDE_PX = 224
 TEXT_TOKENS = 64
 WIDTH, TELLING_WIDTH = 768, 384
 WORD_AXES = Path(__file__).with_name("word_axes.npy")
+KINDS = Path(__file__).with_name("kinds.npz")
 _PADDING = 1
 
 
@@ -49,6 +50,16 @@ def telling(embeddings: np.ndarray) -> np.ndarray:
     It needs no statistics of pictures, so a cosine means the same in every collection.
     """
     return unit(embeddings[..., :TELLING_WIDTH])
+
+
+def ordinariness(embedding: np.ndarray) -> float:
+    """How much better a ``telling`` vector fits a kind such as "a boat" than one such as "a logo" or "a landmark".
+
+    SigLIP knows which logo it sees, but of a boat it knows little more than that it is one.
+    ``benchmarks.finding.kinds`` lists and embeds the kinds.
+    """
+    with np.load(KINDS) as kinds:
+        return float((kinds["ordinary"] @ embedding).max() - (kinds["marked"] @ embedding).max())
 
 
 class ImageTower:

@@ -34,7 +34,8 @@ class Calibration:
     Attributes:
         example: of SigLIP's similarity to an example, corrected by the backbone's matched points.
         vouched: the level for ``yes`` when the example is averaged with sure hits.
-        alignment: of how well the two crops align, in an index without SigLIP.
+        alignment: of how well the two crops align, in an index without SigLIP or for an ordinary thing.
+        ordinary: the ``ordinariness`` of an example from which SigLIP's similarity is no ground for ``yes``.
         near_copy_alignment: the alignment at which SigLIP need only agree on the object, not on the whole picture.
         least_closeup_alignment: the alignment below which a scan for a small example has found nothing.
         least_parts: the part strength below which an index without SigLIP says ``no``.
@@ -44,6 +45,7 @@ class Calibration:
     example: VerdictLevels
     vouched: float
     alignment: VerdictLevels
+    ordinary: float
     near_copy_alignment: float
     least_closeup_alignment: float
     least_parts: float
@@ -73,6 +75,7 @@ CALIBRATION = Calibration(
     example=VerdictLevels(yes=0.655, no=0.46, midpoint=0.61, slope=22.5),
     vouched=0.69,
     alignment=VerdictLevels(yes=0.48, no=0.1, midpoint=0.204, slope=6.4),
+    ordinary=0.08,
     near_copy_alignment=0.6,
     least_closeup_alignment=0.42,
     least_parts=0.2,

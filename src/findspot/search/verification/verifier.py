@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from findspot.backbones.siglip import telling
+from findspot.backbones.siglip import ordinariness, telling
 from findspot.backbones.thresholds import CALIBRATION, Calibration, VerdictLevels
 from findspot.discovery.vectors import unit
 from findspot.search.ranking.words import word_likeness
@@ -25,6 +25,7 @@ NOT_CALIBRATED = "verdicts are not calibrated for this backbone"
 NO_SHAPE = "the example or the hit is blank or noise"
 TOO_SMALL = "an object of the example's size is too small for the index to see here: index with --tile"
 NO_SIGLIP = "judged without SigLIP, which has not seen this picture"
+SAME_KIND = "of the same kind as the example, but too few points match to say that it is the same one"
 _SHARPNESS = 10
 _SUPPORT_WEIGHT, _KIND_DISCOUNT = 0.4, 0.15
 """Things of one kind look alike to SigLIP too, so that likeness counts against a hit unless points bear it out."""
@@ -96,6 +97,9 @@ class Verifier:
         self._calibrated, self._levels = calibration is not None, calibration or CALIBRATION
         embeddings = [one.embedding for one in references if one.embedding is not None]
         self._wanted = np.stack(embeddings) if embeddings else None
+        self._is_ordinary = (
+            bool(embeddings) and np.mean([*map(ordinariness, embeddings)]) >= self._levels.ordinary
+        )
 
     def prototype(self, sure: Sequence[Candidate]) -> np.ndarray | None:
         """The mean of the examples and of what matches them in ``sure`` hits, through which those vouch for others."""
@@ -162,6 +166,8 @@ class Verifier:
             ruling = _ruling(levels.example, by_siglip + correction, evidence)
         if ruling.plausible and not (reference.features.has_shape and crop.has_shape):
             return Ruling("unsure", replace(evidence, note=NO_SHAPE), True)
+        if self._is_ordinary and ruling.verdict == "yes" and match.alignment < levels.alignment.yes:
+            return Ruling("unsure", replace(evidence, note=SAME_KIND), True)
         return ruling
 
 
