@@ -39,6 +39,7 @@ class Searcher:
         self._loading_collection, self._loading_encoder = threading.Lock(), threading.Lock()
         self._collection: tuple[object, Collection] | None = None
         self._encoder: tuple[object, Encoder] | None = None
+        self._ranking: tuple[object, Ranking] | None = None
 
     def collection(self) -> Collection:
         """The collection as last published."""
@@ -87,8 +88,7 @@ class Searcher:
             )
             for kind in (True, False)
         )
-        with self._store.transaction(write=False):  # Or each of some 500 reads would lock the file anew.
-            ranking = collection.ranker.rank(examples + accepted, rejected, words=words, within=rows)
+        ranking = self._ranked(collection, examples + accepted, rejected, words, rows)
         top = top and min(top, 2**31 - 1)
         if top and not verify:
             appearances = Appearances(self._store, collection, ranking, request)
@@ -116,6 +116,28 @@ class Searcher:
         for row in collection.rows_of(one_item(self._store, item_id).item_id):
             return SaliencyMaps(*collection.ranker.saliency(int(row)))
         raise FindspotError(f"item {item_id} has no maps until `findspot index` has run to its end")
+
+    def _ranked(
+        self,
+        collection: Collection,
+        wanted: list[Query],
+        rejected: list[Query],
+        words: np.ndarray | None,
+        rows: np.ndarray | None,
+    ) -> Ranking:
+        """The latest is kept, as a search without verdicts is often followed by the same with them."""
+        arrays = [
+            words,
+            rows,
+            *(array for one in wanted + rejected for array in (one.vectors, one.embedding)),
+        ]
+        key = collection, len(wanted), [array if array is None else array.tobytes() for array in arrays]
+        latest = self._ranking
+        if latest is None or latest[0] != key:
+            with self._store.transaction(write=False):  # Or each of some 500 reads would lock the file anew.
+                latest = key, collection.ranker.rank(wanted, rejected, words=words, within=rows)
+            self._ranking = latest
+        return latest[1]
 
     def _verified(
         self,

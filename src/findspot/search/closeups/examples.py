@@ -13,7 +13,7 @@ from findspot.search.cropping import crop
 from findspot.search.results import Evidence, Example
 from findspot.search.settings import IndexSettings
 from findspot.search.verification.encoder import Encoder
-from findspot.search.verification.geometry import CropFeatures, correspond, has_shape, points_within
+from findspot.search.verification.geometry import correspond, has_shape, points_within
 from findspot.spotting.following.correlation import CentredBox
 
 VISIBLE_PX, CLEAR_PX = 32, 56
@@ -89,7 +89,7 @@ class SmallExample:
         found, likeness = self._template.best_place(image)
         if likeness < _LEAST_LIKENESS:
             return None
-        seen = CropFeatures.of(self._encoder.embedder.backbone(), crop(image, found.box.clip(0).tolist()))
+        seen = self._encoder.hit_features(crop(image, found.box.clip(0).tolist()))
         match, inner = correspond(self._encoder.features(self.pixels), seen), self._inner.ravel()
         place = CentredBox.of((found.box[:2] + self._inner * (found.box[2:] - found.box[:2])).ravel())
         evidence = Evidence(example=self.number, points=points_within(match.points, inner, inner))

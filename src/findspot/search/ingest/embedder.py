@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from findspot.backbones.backbone import Backbone
+from findspot.backbones.backbone import Backbone, Features
 from findspot.backbones.siglip import ImageTower, TextTower, on_word_axes, telling
 from findspot.discovery.parts import Parts, merge_labels
 from findspot.discovery.threads import one_blas_thread
@@ -57,20 +57,17 @@ class Embedder:
     >>> summary, embedding = embedder.summarize(image), embedder.embed(image)
     """
 
-    def __init__(self, settings: IndexSettings, threads: int | None = None) -> None:
+    def __init__(
+        self, settings: IndexSettings, threads: int | None = None, *, backbone_threads: int | None = None
+    ) -> None:
         self.settings = settings
-        self.backbone = _Once(partial(Backbone, settings, threads=threads))
+        self.backbone = _Once(partial(Backbone, settings, threads=backbone_threads or threads))
         self.image_tower = _Once(partial(ImageTower, settings.precision, threads=threads))
         self.text_tower = _Once(partial(TextTower, settings.precision, threads=threads))
 
-    @one_blas_thread()
-    def _parts(self, image: np.ndarray, long_side_px: int) -> Parts:
-        features = self.backbone().features(image, long_side_px)
-        return Parts.of(features.cells, features.whole, limit=part_limit(len(features.whole)))
-
     def summarize(self, image: np.ndarray) -> bytes:
         """What the index keeps of an upright RGB uint8 picture."""
-        return encode(self._parts(image, self.settings.long_side_px))
+        return encode(_parts(self.backbone().features(image, self.settings.long_side_px)))
 
     @one_blas_thread()
     def embed(self, image: np.ndarray) -> bytes:
@@ -91,12 +88,18 @@ class Embedder:
         return on_word_axes(self.text_tower().embed(text))
 
     def query(self, image: np.ndarray, box: Sequence[float] | None = None) -> Query:
-        """The example inside ``box`` (x1, y1, x2, y2 in pixels), or the whole picture.
+        """The example inside ``box`` (x1, y1, x2, y2 in pixels), or the whole picture."""
+        return self.query_from(partial(self.backbone().features, crop(image, box)), boxed=box is not None)
 
-        It is seen at two sizes, since in the collection it may be large or small.
-        """
+    @one_blas_thread()
+    def query_from(self, features_at: Callable[[int], Features], *, boxed: bool) -> Query:
+        """An example from its features at two long sides, since in the collection it may be large or small."""
         side_px = self.settings.long_side_px
-        if box is not None:
-            image = crop(image, box)
+        if boxed:
             side_px = max(side_px // 2, min(side_px, _QUERY_SIDE_PX))
-        return Query.of([self._parts(image, side_px), self._parts(image, side_px // 2)])
+        return Query.of([_parts(features_at(side)) for side in (side_px, side_px // 2)])
+
+
+@one_blas_thread()
+def _parts(features: Features) -> Parts:
+    return Parts.of(features.cells, features.whole, limit=part_limit(len(features.whole)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -40,11 +40,14 @@ class Ranking:
     rows: np.ndarray
     scores: np.ndarray
     _search: Shortlist | WordSearch
+    _boxes: dict[int, np.ndarray] = field(default_factory=dict, init=False)
 
     @one_blas_thread()
     def box(self, row: int) -> Box:
         """Where the object is in a row's picture, in 0..1."""
-        x1, y1, x2, y2 = self._search.locate(row).tolist()
+        if row not in self._boxes:
+            self._boxes[row] = self._search.locate(row)
+        x1, y1, x2, y2 = self._boxes[row].tolist()
         return x1, y1, x2, y2
 
     @one_blas_thread()

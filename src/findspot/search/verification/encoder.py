@@ -7,13 +7,17 @@ import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
+from findspot.backbones.backbone import Features
 from findspot.boxes import Box
 from findspot.media.stills import Still
+from findspot.runtime import usable_cores
 from findspot.search.cropping import crop
 from findspot.search.ingest import embedder
 from findspot.search.ranking.query import Query
@@ -22,6 +26,7 @@ from findspot.search.settings import IndexSettings
 from findspot.search.verification.geometry import CROP_SIDE_PX, CropFeatures
 
 T = TypeVar("T")
+CROPS_AT_ONCE = 4
 _REMEMBERED = 256
 
 
@@ -29,7 +34,10 @@ class Encoder:
     """The page asks for each search twice, and again after every judgement. Safe across threads."""
 
     def __init__(self, settings: IndexSettings) -> None:
-        self.embedder = embedder.Embedder(settings)
+        # The backbone sees many small crops, and those go faster side by side than split among cores.
+        self.embedder = embedder.Embedder(
+            settings, backbone_threads=math.ceil(usable_cores() / CROPS_AT_ONCE)
+        )
         self._results: OrderedDict[Hashable, Any] = OrderedDict()
         self._turn = threading.Lock()
 
@@ -40,10 +48,13 @@ class Encoder:
     def query(self, image: np.ndarray, box: Box | None, with_siglip: bool) -> Query:
         """An example, as the ranker needs it."""
         pixels = crop(image, box)
-        query = self.remembered(
-            ("query", digest(pixels), box is None), lambda: self.embedder.query(image, box)
-        )
-        return replace(query, embedding=self.embedding(pixels)) if with_siglip else query
+        with ThreadPoolExecutor(1) as pool:  # The first time, the two networks also load side by side.
+            embedding = pool.submit(self.embedding, pixels) if with_siglip else None
+            query = self.remembered(
+                ("query", digest(pixels), box is None),
+                lambda: self.embedder.query_from(partial(self._seen, pixels), boxed=box is not None),
+            )
+        return replace(query, embedding=embedding.result()) if embedding else query
 
     def embedding(self, pixels: np.ndarray) -> np.ndarray:
         """SigLIP's vector of an example's crop."""
@@ -51,14 +62,22 @@ class Encoder:
 
     def features(self, pixels: np.ndarray) -> CropFeatures:
         """The backbone's features of an example's crop."""
-        return self.remembered(("features", digest(pixels)), lambda: self._features(pixels))
+        return self.remembered(
+            ("features", digest(pixels)), lambda: CropFeatures.of(self._seen(pixels, CROP_SIDE_PX), pixels)
+        )
 
     def features_in(self, item: Item, box: Box) -> CropFeatures:
         """The backbone's features of a box in an original."""
-        return self.remembered((item.item_id, box), lambda: self._features(read_crop(item, box)))
+        return self.remembered((item.item_id, box), lambda: self.hit_features(read_crop(item, box)))
 
-    def _features(self, pixels: np.ndarray) -> CropFeatures:
-        return CropFeatures.of(self.embedder.backbone(), pixels)
+    def hit_features(self, pixels: np.ndarray) -> CropFeatures:
+        """The backbone's features of a hit's crop, which are not remembered."""
+        return CropFeatures.of(self.embedder.backbone().features(pixels, CROP_SIDE_PX), pixels)
+
+    def _seen(self, pixels: np.ndarray, side_px: int) -> Features:
+        """The ranker and the verifier share an example's pass at the size that both use."""
+        run = partial(self.embedder.backbone().features, pixels, side_px)
+        return self.remembered(("seen", digest(pixels)), run) if side_px == CROP_SIDE_PX else run()
 
     def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
         """What ``compute`` gave for this key lately, or gives now."""

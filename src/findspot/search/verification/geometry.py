@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from findspot.backbones.backbone import Backbone
+from findspot.backbones.backbone import Features
 from findspot.discovery.vectors import unit
 
 CROP_SIDE_PX = 224
@@ -31,9 +31,8 @@ class CropFeatures:
     has_shape: bool
 
     @classmethod
-    def of(cls, backbone: Backbone, pixels: np.ndarray) -> CropFeatures:
-        """Of an RGB uint8 crop, seen at one size whatever the index's preset."""
-        features = backbone.features(pixels, CROP_SIDE_PX)
+    def of(cls, features: Features, pixels: np.ndarray) -> CropFeatures:
+        """Of an RGB uint8 crop, from its ``features`` at ``CROP_SIDE_PX`` whatever the index's preset."""
         return cls(unit(features.cells).astype(np.float16), unit(features.whole), has_shape(pixels))
 
 
@@ -66,7 +65,7 @@ def correspond(first: CropFeatures, second: CropFeatures) -> Correspondence:
         return Correspondence(np.zeros((0, 4)), 0, 0, kind)
     best, homogeneous = similarities.max(axis=1).clip(0), np.hstack([sources, np.ones((len(a), 1))])
     predicted = homogeneous @ np.linalg.lstsq(homogeneous[fit], targets[partners[fit]], rcond=None)[0]
-    aligned = (similarities * (np.linalg.norm(predicted[:, None] - targets, axis=2) < _TOLERANCE)).max(axis=1)
+    aligned = (similarities * _are_near(predicted[:, None], targets)).max(axis=1)
     return Correspondence(
         points=np.hstack([sources[fit], targets[partners[fit]]]),
         support=float(np.sum(best[fit] ** 3) / min(len(a), len(b))) ** 0.5,
@@ -88,6 +87,10 @@ def _centres(cells: np.ndarray) -> np.ndarray:
     return ((np.indices(cells.shape[:2]).reshape(2, -1).T + 0.5) / cells.shape[:2])[:, ::-1]
 
 
+def _are_near(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.square(a[..., 0] - b[..., 0]) + np.square(a[..., 1] - b[..., 1]) < _TOLERANCE**2
+
+
 def affine_inliers(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Which of N pairs of points in 0..1 fit the affine map that most fit, by seeded RANSAC."""
     none = np.zeros(len(source), bool)
@@ -99,7 +102,7 @@ def affine_inliers(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     maps = np.linalg.solve(points[triples], target[triples])
     areas = np.linalg.det(maps[:, :2])
     maps = maps[(areas > _LEAST_AREA) & (areas < 1 / _LEAST_AREA)]
-    inliers = np.linalg.norm(points @ maps - target, axis=2) < _TOLERANCE
+    inliers = _are_near(points @ maps, target)
     return inliers[inliers.sum(axis=1).argmax()] if len(maps) else none
 
 

@@ -25,7 +25,7 @@ from findspot.search.request import Request
 from findspot.search.results import Hit
 from findspot.search.store.database import Store
 from findspot.search.store.items import one_item
-from findspot.search.verification.encoder import Encoder, read_crop
+from findspot.search.verification.encoder import CROPS_AT_ONCE, Encoder, read_crop
 from findspot.search.verification.geometry import CropFeatures, points_within
 from findspot.search.verification.verifier import Candidate, Reference, Ruling, Verifier
 
@@ -36,7 +36,6 @@ _STORED_REFERENCES = 4
 _BATCH = 48
 """A search for all hits ends with the first batch in which none is plausible."""
 _MARGIN = 0.08
-_MOST_THREADS = 4
 
 
 class Verdicts:
@@ -82,7 +81,7 @@ class Verdicts:
     def _judged(self, appearances: Sequence[Appearance], *, first: bool) -> list[tuple[list[Hit], bool]]:
         """Each appearance's hits with their verdict, and whether it is plausible."""
         candidates = [self._candidate(appearance) for appearance in appearances]
-        with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
+        with ThreadPoolExecutor(min(usable_cores(), CROPS_AT_ONCE)) as pool:
             if first:
                 alone = zip(candidates, pool.map(self._verifier.judge, candidates[:_VOUCHERS]), strict=False)
                 self._prototype = self._verifier.prototype(
