@@ -118,6 +118,7 @@ def teach(
     if frames is not None and frames < 1:
         raise FindspotError(f"frames must be above zero, not {frames}")
     settings["steps"] = steps = chosen.steps or min(chosen.recipe.steps, STEPS)
+    settings.setdefault("relations", False)  # It would learn where the teacher is blind.
 
     with claimed_lesson(path) as outputs, tempfile.TemporaryDirectory() as folder:
         files = _files(footage, index, exclude)

@@ -23,6 +23,7 @@ class Design:
         shrink: It sees pictures averaged over squares of this side.
         width: The paper network's share of feature maps.
         published_start: Whether it starts, and scales its pixels, as published, which the paper's SGD needs.
+        relates: Whether a relation stage follows a two-stage network.
     """
 
     kind: str
@@ -31,6 +32,7 @@ class Design:
     shrink: int = 1
     width: float = 1.0
     published_start: bool = False
+    relates: bool = False
 
 
 @dataclass(frozen=True)

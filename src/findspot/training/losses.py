@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -70,19 +71,40 @@ def second_look_loss(outputs: Tensor, targets: Tensor) -> Tensor:
     """Cross-entropy towards how well the corrected box fits, for its class alone, and 1 - IoU plus L1 on the box.
 
     Args:
-        targets: As ``PatchSampler.batch`` gives them.
+        targets: From ``patch_targets``.
     """
-    classes, truths, known = targets[:, :1], targets[:, 1:5], targets[:, 5:]
-    logits, (xy, growth) = outputs[:, :-4], (CORRECTION_SCALE * outputs[:, -4:]).split(2, 1)
+    fit, errors = _corrected(outputs, targets)
+    return _entropy(outputs, targets, fit) / len(outputs) + _BOX_WEIGHT * _mean(errors, targets[:, 0] >= 0)
+
+
+def relation_loss(outputs: Tensor, targets: Tensor, matches: Sequence[Tensor]) -> Tensor:
+    """As ``second_look_loss``, but a sum, and of the boxes on one object only the best is right.
+
+    Args:
+        matches: Per picture, the number of the true box that each of its boxes overlaps most.
+    """
+    fit, errors = _corrected(outputs, targets)
+    objects = torch.cat([own * len(matches) + picture for picture, own in enumerate(matches)])
+    merit = outputs[:, :-4].detach().amax(1).sigmoid() * fit.sqrt()
+    best = merit.new_zeros(int(objects.max()) + 1).scatter_reduce_(0, objects, merit, "amax")
+    return _entropy(outputs, targets, fit * (merit >= best[objects])) + _BOX_WEIGHT * errors[fit > 0].sum()
+
+
+def _corrected(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """For each corrected box, how well it fits the true one from 0 to 1, and its loss."""
+    truths, (xy, growth) = targets[:, 1:5], (CORRECTION_SCALE * outputs[:, -4:]).split(2, 1)
     boxes, sides = _corners(xy, growth.clamp(max=4)), truths[:, 2:] - truths[:, :2]
-    overlap, matched = _iou(boxes, truths), classes[:, 0] >= 0
+    overlap = _iou(boxes, truths)
     fit = ((overlap.detach() - _WRONG_IOU) / (_RIGHT_IOU - _WRONG_IOU)).clamp(0, 1)
+    return fit, 1 - overlap + ((boxes - truths).abs() / sides.repeat(1, 2)).mean(1)
+
+
+def _entropy(outputs: Tensor, targets: Tensor, fit: Tensor) -> Tensor:
+    logits, classes, known = outputs[:, :-4], targets[:, :1], targets[:, 5:]
     wanted = fit[:, None] * (classes == torch.arange(logits.shape[1], device=classes.device))
-    entropy = functional.binary_cross_entropy_with_logits(
+    return functional.binary_cross_entropy_with_logits(
         logits, wanted, known * (classes != IGNORED), reduction="sum"
     )
-    errors = 1 - overlap + ((boxes - truths).abs() / sides.repeat(1, 2)).mean(1)
-    return entropy / len(outputs) + _BOX_WEIGHT * _mean(errors, matched)
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:

@@ -77,9 +77,14 @@ def make_optimizers(network: Network, recipe: Recipe) -> list[torch.optim.Optimi
     return optimizers
 
 
+def rate_share(step: int, steps: int) -> float:
+    """The share of the full rate at ``step``: it warms up, then falls linearly to zero."""
+    done = (step + 0.5) / steps
+    return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+
+
 def set_rates(optimizers: list[torch.optim.Optimizer], recipe: Recipe, step: int) -> None:
-    """Warm up, then fall linearly to zero. The paper's SGD keeps its rate."""
-    done = (step + 0.5) / recipe.steps
-    share = 1.0 if recipe.optimizer == "sgd" else min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+    """Follow ``rate_share``. The paper's SGD keeps its rate."""
+    share = 1.0 if recipe.optimizer == "sgd" else rate_share(step, recipe.steps)
     for optimizer in optimizers:
         optimizer.param_groups[0]["lr"] = optimizer.param_groups[0]["peak_lr"] * share

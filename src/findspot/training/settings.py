@@ -54,6 +54,7 @@ class Settings:
         steps: Optimiser steps, shared out over ``epochs``. Each epoch ends with validation,
             a search for hard negatives and a checkpoint.
         colour_jitter: How far hues and saturation vary, 0 to 1.
+        relations: Whether a box may be judged by the boxes around it, where that validates better.
         window_px: The paper network's input side: 32, 64 or 128. None follows the labelled objects.
         width: The share of the paper network's feature maps that are used.
         device: A torch device. None takes CUDA when it is present.
@@ -72,6 +73,7 @@ class Settings:
     batch: int | None = None
     epochs: int = 6
     colour_jitter: float = 0.5
+    relations: bool = True
     window_px: int | None = None
     width: float = 1.0
     seed: int = 0

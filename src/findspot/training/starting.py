@@ -50,7 +50,7 @@ def starting_point(
         shrink = 1
     elif abs(math.log2(shrink / old.shrink)) <= 1:
         shrink = old.shrink
-    network = build(replace(old, classes=design.classes, shrink=shrink))
+    network = build(replace(old, classes=design.classes, shrink=shrink, relates=False))
     network.inherit(earlier)
     rate = settings.learning_rate or _FINE_TUNING_RATE * network.recipe.learning_rate
     return network, replace(settings, learning_rate=rate, steps=settings.steps or network.steps_for(census))

@@ -24,7 +24,7 @@ from findspot.training.checkpoints import Epoch, RunState, load_checkpoint
 from findspot.training.data.frames import entries, load_some
 from findspot.training.epochs import run_epochs
 from findspot.training.export.model_file import to_onnx
-from findspot.training.finishing import choose_precision, choose_thresholds
+from findspot.training.finishing import choose_precision, choose_relations, choose_thresholds
 from findspot.training.settings import Settings
 from findspot.training.starting import inherited_settings, starting_point
 from findspot.training.trainer import Trainer, seeded
@@ -94,6 +94,8 @@ def train(
                 trainer, state, pictures, validation, checkpoint, progress, fine_tuning=bool(init)
             )
             scores, ranges = choose_precision(network, ranges, validation)
+            if chosen.relations:
+                network, scores = choose_relations(network, ranges, scores, pictures, validation, progress)
             scores = choose_thresholds(network, ranges, scores, pictures)
         merged = {
             name: (own,) if isinstance(own, str) else tuple(own) for name, own in (classes or {}).items()

@@ -82,13 +82,20 @@ def load_some(
     return load_frames(pictures, portions(pictures, reduction)[0][:most], design, reduction)
 
 
-def load_frames(
+def readable_frames(
     pictures: Sequence[Entry], numbers: Sequence[int], design: Design, reduction: int
 ) -> list[LabelledFrame]:
     """Decode the numbered pictures, ``reduction`` times smaller. Unreadable ones are reported and left out."""
     with ThreadPoolExecutor(usable_cores()) as pool:
         loaded = pool.map(lambda number: _load(number, *pictures[number], design, reduction), numbers)
-        frames = [frame for frame in loaded if frame]
+        return [frame for frame in loaded if frame]
+
+
+def load_frames(
+    pictures: Sequence[Entry], numbers: Sequence[int], design: Design, reduction: int
+) -> list[LabelledFrame]:
+    """``readable_frames``, of which there must be one."""
+    frames = readable_frames(pictures, numbers, design, reduction)
     if not frames:
         raise FindspotError(
             f"none of the labelled pictures can be read, such as {pictures[numbers[0]][0].path}"

@@ -23,6 +23,9 @@ HINTS = 6
 """The box's width and height, whether the patch was mirrored, and three numbers for its change of colour."""
 
 NO_MATCH, IGNORED = -1, -2
+NO_TRUTH = np.array([[-9, -9, -8, -8]])
+"""A box that stands for no truth, outside any picture."""
+
 _LEAST_IOU = 0.2
 _NEIGHBOURS = 4
 _SHARES = {"truth": 0.2, "right": 0.4, "wrong": 0.37, "anywhere": 0.03}
@@ -58,6 +61,19 @@ def size_hints(boxes: np.ndarray, shrink: int) -> np.ndarray:
     return hints
 
 
+def patch_targets(
+    boxes: np.ndarray, truths: np.ndarray, classes: np.ndarray, ignored: np.ndarray, known: np.ndarray
+) -> np.ndarray:
+    """One row for each of ``boxes``, from the true box that it overlaps most.
+
+    A row is that one's class (or NO_MATCH, or IGNORED), its corners in units of the box from its centre, and
+    whether each class was labelled in that picture.
+    """
+    classes = np.where(paired_iou(boxes, truths) >= _LEAST_IOU, classes, np.where(ignored, IGNORED, NO_MATCH))
+    corners = (truths - np.tile(centres(boxes), 2)) / np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    return np.column_stack([classes, corners, known]).astype(np.float32)
+
+
 class PatchSampler:
     """Draws jittered boxes: true ones, the first stage's right and wrong proposals, and a few anywhere.
 
@@ -68,8 +84,7 @@ class PatchSampler:
     def __init__(self, frames: Sequence[LabelledFrame], proposals: dict[int, np.ndarray]) -> None:
         self._frames, self._shrink = frames, frames[0].shrink
         self._known = np.array([frame.known for frame in frames])
-        # Row 0 stands for no truth, and overlaps nothing.
-        self._truths = np.concatenate([[[-9, -9, -8, -8]], *(f.boxes * f.shrink for f in frames)])
+        self._truths = np.concatenate([NO_TRUTH, *(f.boxes * f.shrink for f in frames)])
         self._classes = np.concatenate([[NO_MATCH], *(frame.classes for frame in frames)])
         firsts = np.cumsum([1, *(len(frame.boxes) for frame in frames)])
         rng, rows = np.random.default_rng(0), []
@@ -100,11 +115,7 @@ class PatchSampler:
         self._odds = np.cumsum(odds * (np.array([*_SHARES.values()]) / totals)[self._kinds])
 
     def batch(self, count: int, colour_jitter: float, rng: np.random.Generator) -> Batch:
-        """Patches, half of them mirrored, and their targets.
-
-        A target row is the matched class (or NO_MATCH, or IGNORED), the true box in units of the patch's own
-        box from its centre, and whether each class was labelled in that picture.
-        """
+        """Patches, half of them mirrored, and their ``patch_targets``."""
         rows = np.searchsorted(self._odds, rng.random(count) * self._odds[-1])
         places, boxes = self._places[rows], self._boxes[rows]
         noise = rng.normal(size=(count, 4)) * np.array([*_JITTER.values()])[self._kinds[rows], None]
@@ -114,17 +125,16 @@ class PatchSampler:
 
         overlaps = paired_iou(boxes[:, None], self._truths[self._near[rows]])
         matched = self._near[rows, overlaps.argmax(1)]
-        missed = np.where(self._ignored[rows], IGNORED, NO_MATCH)
-        classes = np.where(overlaps.max(1) >= _LEAST_IOU, self._classes[matched], missed)
-        truths = (self._truths[matched] - np.tile(xy, 2)) / np.tile(sizes, 2)
+        targets = patch_targets(
+            boxes, self._truths[matched], self._classes[matched], self._ignored[rows], self._known[places]
+        )
         sides = rng.choice([1, -1], count)
-        truths[:, ::2] = np.sort(truths[:, ::2] * sides[:, None], axis=1)
+        targets[:, 1:5:2] = np.sort(targets[:, 1:5:2] * sides[:, None], axis=1)
 
         colours, described = colour_changes(count, colour_jitter, rng)
         hints = size_hints(boxes, self._shrink)
         hints[:, 2], hints[:, 3:] = sides < 0, described
         patches = cut_patches([self._frames[at].original for at in places], boxes, self._shrink, sides)
-        targets = np.column_stack([classes, truths, self._known[places]]).astype(np.float32)
         return Batch(
             torch.from_numpy(patches), colours, torch.from_numpy(targets), (torch.from_numpy(hints),)
         )

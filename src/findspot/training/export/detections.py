@@ -9,6 +9,7 @@ from onnx import TensorProto
 
 from findspot.evaluation.detection import LOWEST_SCORE
 from findspot.training.export.graph import GraphBuilder
+from findspot.training.losses import CORRECTION_SCALE
 
 _RUNNER_UP = 0.6
 """The factor on all but a box's best class: they still count towards AP, but seldom reach a threshold."""
@@ -18,12 +19,13 @@ _AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)], np.float32)
 
 
 class Boxes(NamedTuple):
-    """The names of K x 1 picture numbers, K x 2 centres, K x 2 sizes and K x classes scores."""
+    """The names of K x 1 picture numbers, K x 2 centres, K x 2 sizes, K x classes scores, and K rows of features."""
 
     pictures: str
     xy: str
     sizes: str
     scores: str
+    features: str
 
 
 def suppressed(graph: GraphBuilder, boxes: Boxes, most_iou: float) -> Boxes:
@@ -37,15 +39,30 @@ def suppressed(graph: GraphBuilder, boxes: Boxes, most_iou: float) -> Boxes:
     return Boxes(*(node("Gather", column, rows) for column in boxes))
 
 
+def corrected(graph: GraphBuilder, boxes: Boxes, outputs: str) -> Boxes:
+    """``boxes`` with the scores and corrections of ``outputs``, which are as the second look gives them."""
+    node = graph.node
+    change = node("Mul", graph.columns(outputs, -4), CORRECTION_SCALE)
+    return boxes._replace(
+        xy=node("Add", boxes.xy, node("Mul", graph.columns(change, 0, 2), boxes.sizes)),
+        sizes=node("Mul", boxes.sizes, node("Exp", graph.columns(change, 2))),
+        scores=node("Sigmoid", graph.columns(outputs, 0, -4)),
+    )
+
+
+def best_class_ahead(graph: GraphBuilder, scores: str) -> str:
+    """``scores`` with all but each box's best class lowered."""
+    lesser = graph.node("Less", scores, graph.node("ReduceMax", scores, axes=[1]))
+    return graph.node("Where", lesser, graph.node("Mul", scores, _RUNNER_UP), scores)
+
+
 def write_outputs(graph: GraphBuilder, boxes: Boxes, heatmap: str, classes: int, stride_px: int) -> None:
     """The ``objects``, and the same drawn as peaks into ``heatmap`` and a map of sizes."""
     node, whole, real = graph.node, {"to": TensorProto.INT64}, {"to": TensorProto.FLOAT}
-    lesser = node("Less", boxes.scores, node("ReduceMax", boxes.scores, axes=[1]))
-    scores = node("Where", lesser, node("Mul", boxes.scores, _RUNNER_UP), boxes.scores)
-    pairs = node("Transpose", node("NonZero", node("GreaterOrEqual", scores, LOWEST_SCORE)))
+    pairs = node("Transpose", node("NonZero", node("GreaterOrEqual", boxes.scores, LOWEST_SCORE)))
     rows, kinds = node("Gather", pairs, np.int64(0), axis=1), graph.columns(pairs, 1)
     pictures, xy, sizes = (node("Gather", column, rows) for column in boxes[:3])
-    scores, reach = node("Unsqueeze", node("GatherND", scores, pairs), [1]), node("Mul", sizes, 0.5)
+    scores, reach = node("Unsqueeze", node("GatherND", boxes.scores, pairs), [1]), node("Mul", sizes, 0.5)
     numbers = node("Cast", node("Concat", pictures, kinds, axis=1), **real)
     corners = node("Sub", xy, reach), node("Add", xy, reach)
     objects = node("Concat", numbers, scores, *corners, axis=1)
@@ -84,4 +101,4 @@ def write_outputs(graph: GraphBuilder, boxes: Boxes, heatmap: str, classes: int,
     for axis in (0, 1):
         size = drawn(size, 2, [axis], node("Gather", sides, np.int64(axis), axis=1))
     graph.output("size", node("Reshape", size, shape), 2)
-    graph.output("objects", objects, None)
+    graph.output("objects", objects, 7, is_list=True)

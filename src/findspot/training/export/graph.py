@@ -65,20 +65,22 @@ class GraphBuilder:
         ranges: From ``calibrate``, for int8; None for float.
 
     Attributes:
+        maps, lists: The outputs, each with its number of channels or of columns.
         cells: From a side of the picture to that of the maps, where ONNX cannot infer it.
     """
 
     def __init__(self, shrink: int, ranges: Ranges | None) -> None:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
-        self.channels: dict[str, int | None] = {}
+        self.maps: dict[str, int] = {}
+        self.lists: dict[str, int] = {}
         self.cells: Callable[[int], int] | None = None
         self.shrink, self._ranges = shrink, ranges
 
-    def output(self, name: str, value: str, channels: int | None) -> None:
-        """Make ``value`` an output of the model: a map, or with no ``channels`` the list of objects."""
+    def output(self, name: str, value: str, channels: int, *, is_list: bool = False) -> None:
+        """Make ``value`` an output of the model."""
         self.nodes.append(helper.make_node("Identity", [value], [name]))
-        self.channels[name] = channels
+        (self.lists if is_list else self.maps)[name] = channels
 
     def node(self, op: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node. An input that is not a name becomes a constant: int64 if a list, float32 if a float."""
@@ -101,6 +103,10 @@ class GraphBuilder:
     def columns(self, name: str, start: int, stop: int = 2**31, *, axis: int = 1) -> str:
         """A slice along one axis."""
         return self.node("Slice", name, [start], [stop], [axis])
+
+    def linear(self, layer: nn.Linear, rows: str) -> str:
+        """``layer`` on float ``rows``."""
+        return self.node("Gemm", rows, layer.weight, layer.bias, transB=1)
 
     def pixels(self, planes: str) -> Value:
         """Bytes of a picture, less MID_GREY. In int8 they are taken as they are."""
@@ -205,6 +211,11 @@ class GraphBuilder:
         x = self.pixels(self.node("Transpose", self.node("Reshape", pictures, [0, 0, -1, 12]), perm=_PLANES))
         x = self._finish(self.conv(x, weight, bias.repeat(2), (2, 1), (2, 1)), block)
         return self._reshaped(x, [0, 0, side // 2, -1])
+
+    def at_cells(self, x: Value, places: str) -> str:
+        """K x maps floats of ``x``, at K x 3 picture numbers, rows and columns."""
+        cells = self.node("Transpose", x.name, perm=_CELLS)
+        return self.read(replace(x, name=self.node("GatherND", cells, places)))
 
     def _reshaped(self, x: Value, shape: list[int]) -> Value:
         """``x`` reshaped as N x h x w x channels, the order that int8 kernels keep it in."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 import onnx
 import torch
@@ -19,7 +20,7 @@ from findspot.training.networks.base import Network
 from findspot.training.networks.registry import build
 
 _OPSET, _IR_VERSION = 17, 8
-_DESIGN_FIELDS = ("kind", "scale_px", "shrink", "width", "published_start")
+_DESIGN_FIELDS = ("kind", "scale_px", "shrink", "width", "published_start", "relates")
 
 
 def to_onnx(
@@ -41,12 +42,9 @@ def to_onnx(
     shape: list[int | str] = [1, size_wh[1], size_wh[0], 3] if size_wh else ["n", "height", "width", 3]
     inputs = [helper.make_tensor_value_info("image", TensorProto.UINT8, shape)]
     cells = list(map(graph.cells, size_wh[::-1])) if size_wh and graph.cells else ["h", "w"]
-    outputs = [
-        helper.make_tensor_value_info(
-            name, TensorProto.FLOAT, [shape[0], count, *cells] if count else ["k", 7]
-        )
-        for name, count in graph.channels.items()
-    ]
+    shapes: dict[str, list[Any]] = {name: [shape[0], count, *cells] for name, count in graph.maps.items()}
+    shapes |= {name: ["k", count] for name, count in graph.lists.items()}
+    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, own) for name, own in shapes.items()]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "findspot", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", _OPSET)],

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
@@ -107,6 +109,12 @@ class Network(nn.Module):
     def heads(self) -> list[nn.Module]:
         """The layers that Muon leaves to Adam."""
         return [self.layers[-1]]
+
+    def reduced(self) -> Network:
+        """The same network, for frames that are already ``reduction`` times smaller."""
+        reduced = copy(self)
+        reduced.design = replace(self.design, shrink=self.design.shrink // self.reduction)
+        return reduced
 
     def proposer(self) -> Network:
         """What runs over the training frames to mine them."""

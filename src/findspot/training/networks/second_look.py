@@ -8,11 +8,12 @@ from onnx import TensorProto
 from torch import Tensor, nn
 
 from findspot.training.data.patches import CONTEXT, GRID, HINTS, MARGIN_PX, PATCH_PX
+from findspot.training.export.detections import Boxes
 from findspot.training.export.graph import GraphBuilder
-from findspot.training.losses import CORRECTION_SCALE
 from findspot.training.networks.blocks import MID_GREY, Block, FullyConnected, residual
 
-_FEATURES = 128
+_MAPS = 128
+FEATURES = _MAPS + 2
 
 
 class SecondLook(nn.Module):
@@ -30,9 +31,9 @@ class SecondLook(nn.Module):
             residual(64),
             Block(64, 128, 3, 2),
             residual(128),
-            FullyConnected(128, _FEATURES, 4),
+            FullyConnected(128, _MAPS, 4),
         )
-        self.hidden = nn.Linear(_FEATURES, 128)
+        self.hidden = nn.Linear(_MAPS, 128)
         self.hinted = nn.Linear(HINTS, 128, bias=False)
         self.head = nn.Linear(128, classes + 4)
         nn.init.normal_(self.head.weight, std=0.01)
@@ -42,18 +43,14 @@ class SecondLook(nn.Module):
         features = self.trunk(patches - MID_GREY)
         return self.head((self.hidden(features) + self.hinted(hints)).relu())
 
-    def write(self, graph: GraphBuilder, pictures: str, xy: str, sizes: str) -> tuple[str, str, str]:
-        """From K picture numbers (K x 1), centres and sizes to K x classes logits and the corrected boxes."""
+    def write(self, graph: GraphBuilder, boxes: Boxes) -> tuple[str, str]:
+        """The outputs of ``forward``, and K x FEATURES that they were made from, the size hints last."""
         node = graph.node
-        x = graph.on_pixel_pairs(self.trunk[0], _patches(graph, pictures, xy, sizes), PATCH_PX)
+        x = graph.on_pixel_pairs(self.trunk[0], _patches(graph, *boxes[:3]), PATCH_PX)
         features = graph.fully_connected(self.trunk[-1], graph.layer(self.trunk[1:-1], x))
-        hints = node("Log", node("Div", sizes, 16.0 * graph.shrink))
-        hidden = node("Gemm", features, self.hidden.weight, self.hidden.bias, transB=1)
-        hidden = node("Relu", node("Gemm", hints, self.hinted.weight[:, :2], hidden, transB=1))
-        outputs = node("Gemm", hidden, self.head.weight, self.head.bias, transB=1)
-        change = node("Mul", graph.columns(outputs, -4), CORRECTION_SCALE)
-        xy = node("Add", xy, node("Mul", graph.columns(change, 0, 2), sizes))
-        return graph.columns(outputs, 0, -4), xy, node("Mul", sizes, node("Exp", graph.columns(change, 2)))
+        hints = node("Log", node("Div", boxes.sizes, 16.0 * graph.shrink))
+        hidden = node("Gemm", hints, self.hinted.weight[:, :2], graph.linear(self.hidden, features), transB=1)
+        return graph.linear(self.head, node("Relu", hidden)), node("Concat", features, hints, axis=1)
 
 
 def _patches(graph: GraphBuilder, pictures: str, xy: str, sizes: str) -> str:

@@ -8,7 +8,7 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import safetensors.torch
@@ -23,13 +23,14 @@ from findspot.training.data.crops import Mix
 from findspot.training.data.frames import LabelledFrame, Mined
 from findspot.training.data.patches import PatchSampler, cut_patches, size_hints
 from findspot.training.design import Census, Design
-from findspot.training.export.detections import Boxes, suppressed, write_outputs
-from findspot.training.export.graph import GraphBuilder
+from findspot.training.export.detections import Boxes, best_class_ahead, corrected, suppressed, write_outputs
+from findspot.training.export.graph import GraphBuilder, Value
 from findspot.training.losses import SIZE_GAIN, proposal_loss, second_look_loss
 from findspot.training.networks.base import Network, Stage, inherit_rows
 from findspot.training.networks.blocks import MID_GREY, Block, Branch, residual
 from findspot.training.networks.dense import LOGIT_LIMIT, DenseNetwork
-from findspot.training.networks.second_look import SecondLook
+from findspot.training.networks.relations import RelationStage
+from findspot.training.networks.second_look import FEATURES, SecondLook
 from findspot.training.settings import Recipe, Settings
 
 START = Path(__file__).with_name("two_stage.safetensors")
@@ -38,6 +39,7 @@ _SHRINKS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _SMALL_PX, _TINIEST_PX = 8.0, 3.5
 """Shrinking leaves nine boxes in ten at least _SMALL_PX across, and each class's median box _TINIEST_PX."""
 
+_MAPS = 64
 _CROP_PX = 128
 _PATCHES_PER_CROP = 4
 _LEAST_PROPOSAL = 0.05
@@ -57,16 +59,28 @@ class TwoStageNetwork(DenseNetwork):
     """
 
     kind, preset, pixels_per_check = "two-stage", "default", 700e6
-    recipe = Recipe(12_000, 32, "focal", "muon", 0.035, 1e-4)
+    recipe = Recipe(8000, 32, "focal", "muon", 0.035, 1e-4)
     dense_loss = staticmethod(proposal_loss)
     box_channels, cells_across = ("width", "height", "x", "y"), 2
 
     def __init__(self, design: Design) -> None:
-        super().__init__(design, self.body(), 64, 2048)
+        super().__init__(design, self.body(), _MAPS, 2048)
         self.second_look = SecondLook(len(design.classes))
         self.tapped = ("second_look.trunk.4", "second_look.trunk.5")
         self.mix, self.cells_px = Mix(_CROP_PX, zoom=0.35), np.arange(2, _CROP_PX, 4)
-        self._proposing = False
+        self.relations = RelationStage(len(design.classes), self._features) if design.relates else None
+        self._gives: Literal["proposals", "scenes", "objects"] = "objects"
+
+    @property
+    def _features(self) -> int:
+        """How many numbers describe a box to the relation stage."""
+        return _MAPS + FEATURES + 3 * len(self.design.classes) + 4
+
+    def with_relations(self) -> TwoStageNetwork:
+        """A copy with an untrained relation stage."""
+        related = type(self)(replace(self.design, relates=True))
+        related.layers, related.second_look = self.layers, self.second_look
+        return related
 
     def body(self) -> list[nn.Module]:
         """The layers that take pixels to 64 maps at stride 8."""
@@ -130,61 +144,73 @@ class TwoStageNetwork(DenseNetwork):
 
     def proposer(self) -> Network:
         first = copy(self)
-        first._proposing = True
+        first._gives = "proposals"
         return first
+
+    def describer(self) -> Network:
+        """What the relation stage is trained on: its graph gives the columns of a ``Scene``, side by side."""
+        both = copy(self)
+        both._gives = "scenes"
+        return both
 
     def info(self) -> ModelInfo:
         return replace(super().info(), view_px=192 * self.design.shrink)
 
     def write(self, graph: GraphBuilder) -> None:
-        node, stride = graph.node, self.stride_px * graph.shrink
+        node, classes = graph.node, len(self.design.classes)
         is_area = np.array([entry.is_area for entry in self.design.classes], np.float32)
         features, cells_hw = self.write_body(graph)
-        logits, shapes = (self._cells(graph, features, rows) for rows in (slice(-4), slice(-4, None)))
-        objects = (
-            node("Gather", logits.name, np.flatnonzero(is_area == 0), axis=3)
-            if is_area.any()
-            else logits.name
-        )
-        best = node("ReduceMax", objects, axes=[3], keepdims=0)
-        best = node("Slice", graph.read(replace(logits, name=best)), [0, 0], cells_hw, [1, 2])
-        around = best
-        for axis in (1, 2):  # A 3 x 3 maximum, for which MaxPool takes five times as long on one channel.
-            padded = node("Pad", around, [0, axis % 2, axis // 2] * 2, mode="edge")
-            around = node(
-                "Max", around, graph.columns(padded, 2, axis=axis), graph.columns(padded, 0, -2, axis=axis)
+        logits = self._cells(graph, features, slice(-4))
+        boxes = self._proposals(graph, features, logits, _peaks(graph, logits, is_area, cells_hw), is_area)
+        if self._gives != "proposals":
+            boxes = self._looked_at(graph, boxes)
+        if self._gives == "scenes":
+            graph.output(
+                "scene", node("Concat", *boxes[1:], axis=1), 4 + classes + self._features, is_list=True
             )
-        least = math.log(_LEAST_PROPOSAL / (1 - _LEAST_PROPOSAL))
-        bar = node("Clip", node("Sub", around, _PEAK_SLACK), least)
-        peaks = node("Transpose", node("NonZero", node("Greater", best, bar)))
-        # One more box, which scores nothing, spares every later node an empty input.
-        peaks = node("Concat", np.zeros((1, 3), np.int64), peaks, axis=0)
+            return
+        if self.relations:
+            related = corrected(graph, boxes, self.relations.write(graph, boxes))
+            # Areas, and the box that scores nothing, stay at zero.
+            boxes = related._replace(scores=node("Mul", related.scores, node("Sign", boxes.scores)))
+        else:
+            boxes = boxes._replace(scores=best_class_ahead(graph, boxes.scores))
+        if is_area.any():
+            dense = node("Slice", graph.read(logits), [0, 0], cells_hw, [1, 2])
+            heatmap = node("Transpose", node("Mul", node("Sigmoid", dense), is_area), perm=[0, 3, 1, 2])
+        else:
+            shape = node("Concat", node("Shape", "image", end=1), [classes], cells_hw, axis=0)
+            heatmap = node("ConstantOfShape", shape)
+        write_outputs(graph, boxes, heatmap, classes, self.stride_px * graph.shrink)
+
+    def _proposals(
+        self, graph: GraphBuilder, features: Value, logits: Value, peaks: str, is_area: np.ndarray
+    ) -> Boxes:
+        node, stride = graph.node, self.stride_px * graph.shrink
         first, shape = (
-            graph.read(replace(it, name=node("GatherND", it.name, peaks))) for it in (logits, shapes)
+            graph.read(replace(it, name=node("GatherND", it.name, peaks)))
+            for it in (logits, self._cells(graph, features, slice(-4, None)))
         )
         real = node("Pad", graph.columns(node("Sigmoid", first), 1, axis=0), [1, 0, 0, 0])
         sizes = node("Mul", node("Exp", node("Div", graph.columns(shape, 0, 2), SIZE_GAIN)), 4.0 * stride)
         cells = node("Cast", node("Gather", peaks, [2, 1], axis=1), to=TensorProto.FLOAT)
         shift = node("Mul", node("Div", graph.columns(shape, 2), 2 * SIZE_GAIN), sizes)
         xy = node("Add", node("Mul", node("Add", cells, 0.5), float(stride)), shift)
-        boxes = Boxes(graph.columns(peaks, 0, 1), xy, sizes, node("Mul", real, 1 - is_area))
-        boxes = suppressed(graph, boxes, _PROPOSAL_IOU)
-        if not self._proposing:
-            second, xy, sizes = self.second_look.write(graph, *boxes[:3])
-            factors = (
-                node("Pow", boxes.scores, _FIRST_WEIGHT),
-                node("Pow", node("Sigmoid", second), 1 - _FIRST_WEIGHT),
-            )
-            boxes = suppressed(graph, Boxes(boxes.pictures, xy, sizes, node("Mul", *factors)), _OBJECT_IOU)
-        if is_area.any():
-            dense = node("Slice", graph.read(logits), [0, 0], cells_hw, [1, 2])
-            heatmap = node("Transpose", node("Mul", node("Sigmoid", dense), is_area), perm=[0, 3, 1, 2])
-        else:
-            shape = node("Concat", node("Shape", "image", end=1), [len(is_area)], cells_hw, axis=0)
-            heatmap = node("ConstantOfShape", shape)
-        write_outputs(graph, boxes, heatmap, len(is_area), stride)
+        seen = node("Concat", graph.at_cells(features, node("Div", peaks, [1, 2, 2])), first, axis=1)
+        boxes = Boxes(graph.columns(peaks, 0, 1), xy, sizes, node("Mul", real, 1 - is_area), seen)
+        return suppressed(graph, boxes, _PROPOSAL_IOU)
 
-    def _cells(self, graph: GraphBuilder, features: Any, channels: slice) -> Any:
+    def _looked_at(self, graph: GraphBuilder, proposals: Boxes) -> Boxes:
+        node = graph.node
+        outputs, features = self.second_look.write(graph, proposals)
+        boxes = corrected(graph, proposals, outputs)
+        scores = node(
+            "Mul", node("Pow", proposals.scores, _FIRST_WEIGHT), node("Pow", boxes.scores, 1 - _FIRST_WEIGHT)
+        )
+        features = node("Concat", boxes.features, features, outputs, scores, axis=1)
+        return suppressed(graph, boxes._replace(scores=scores, features=features), _OBJECT_IOU)
+
+    def _cells(self, graph: GraphBuilder, features: Value, channels: slice) -> Value:
         """Some of the head's channels, as N x h x w x channels at stride 4."""
         node, head = graph.node, self.layers[-1]
         weight, bias = (it.unflatten(0, (-1, 4))[channels].transpose(0, 1) for it in head.parameters())
@@ -195,3 +221,24 @@ class TwoStageNetwork(DenseNetwork):
         shape = node("Add", node("Mul", node("Shape", cells), [1, 2, 2, 0]), [0, 0, 0, count])
         rows = node("Transpose", node("Reshape", cells, [0, 0, 0, 2, 2 * count]), perm=[0, 1, 3, 2, 4])
         return replace(x, name=node("Reshape", rows, shape))
+
+
+def _peaks(graph: GraphBuilder, logits: Value, is_area: np.ndarray, cells_hw: str) -> str:
+    """K x 3 picture numbers, rows and columns of the cells that propose an object."""
+    node = graph.node
+    objects = (
+        node("Gather", logits.name, np.flatnonzero(is_area == 0), axis=3) if is_area.any() else logits.name
+    )
+    best = node("ReduceMax", objects, axes=[3], keepdims=0)
+    best = node("Slice", graph.read(replace(logits, name=best)), [0, 0], cells_hw, [1, 2])
+    around = best
+    for axis in (1, 2):  # A 3 x 3 maximum, for which MaxPool takes five times as long on one channel.
+        padded = node("Pad", around, [0, axis % 2, axis // 2] * 2, mode="edge")
+        around = node(
+            "Max", around, graph.columns(padded, 2, axis=axis), graph.columns(padded, 0, -2, axis=axis)
+        )
+    least = math.log(_LEAST_PROPOSAL / (1 - _LEAST_PROPOSAL))
+    bar = node("Clip", node("Sub", around, _PEAK_SLACK), least)
+    peaks = node("Transpose", node("NonZero", node("Greater", best, bar)))
+    # One more box, which scores nothing, spares every later node an empty input.
+    return node("Concat", np.zeros((1, 3), np.int64), peaks, axis=0)
