@@ -20,6 +20,7 @@ from findspot.training.export.model_file import from_onnx, to_onnx
 from findspot.training.losses import CORRECTION_SCALE, SIZE_GAIN
 from findspot.training.networks import two_stage
 from findspot.training.networks.registry import build
+from findspot.training.networks.relations import Scene
 
 CLASSES = (ModelClass("a", "object", size_wh=(9, 9)), ModelClass("b", "area"))
 OBJECTS = (CLASSES[0], ModelClass("c", "object", size_wh=(9, 9)))
@@ -29,12 +30,13 @@ DENSE = [
     for stride, shrink in ((4, 1), (8, 1), (8, 2))
 ]
 PAPER = [Design("paper", CLASSES, window, width=0.1) for window in (32, 64, 128)]
-TWO_STAGE = [Design("two-stage", OBJECTS, 4, 1), Design("two-stage", OBJECTS, 4, 3)]
+TWO_STAGE = [Design("two-stage", OBJECTS, 4, shrink) for shrink in (1, 3, 4)]
+RELATED = replace(TWO_STAGE[0], relates=True)
 NO_BOXES = np.zeros((0, 4))
 
 
 def named(design):
-    return f"{design.kind}-{design.scale_px}-{design.shrink}"
+    return f"{design.kind}-{design.scale_px}-{design.shrink}{'-related' * design.relates}"
 
 
 def picture(height, width):
@@ -54,6 +56,8 @@ def lively(design):
     if design.kind != "paper":
         for head in network.heads():
             head.weight.normal_(std=0.15)
+        if design.relates:
+            network.relations.head.weight.normal_(std=1)
         network.layers[-1].bias.mul_(network.cells_across - 1)
         for layer in network.modules():
             layer.momentum = None
@@ -96,7 +100,8 @@ def kept_by_suppression(boxes, scores, most_iou):
 @torch.no_grad()
 def both_stages_in_a_loop(network, image):
     shrink, stride = network.design.shrink, 4 * network.design.shrink
-    outputs = network(seen(image, network.design))[0].numpy()
+    rows_read = image[network.row_step // 2 :: network.row_step].repeat(network.row_step, 0)
+    outputs = network(seen(rows_read, network.design))[0].numpy()
     best, boxes, scores = outputs[:-4].max(0), [], []
     for i, j in np.ndindex(best.shape):
         around = best[max(i - 1, 0) : i + 2, max(j - 1, 0) : j + 2].max()
@@ -120,7 +125,7 @@ def both_stages_in_a_loop(network, image):
 
 @pytest.mark.parametrize("design", [*TWO_STAGE, replace(TWO_STAGE[0], kind="two-stage-resnet")], ids=named)
 def test_both_stages_in_the_graph_match_a_plain_loop(design):
-    network, image = lively(design), picture(96, 192)
+    network, image = lively(design), picture(32 * max(design.shrink, 3), 64 * max(design.shrink, 3))
     wanted = both_stages_in_a_loop(network, image)
     wanted = wanted[wanted[:, 1] > 0.03]
     objects = Model(to_onnx(network)).run(image).objects
@@ -147,8 +152,31 @@ def test_the_maps_show_the_objects_of_the_list():
     assert np.median(iou(drawn.boxes, listed.boxes).max(1)) > 0.85
 
 
-def test_areas_stay_dense_beside_objects():
-    design = replace(TWO_STAGE[0], classes=CLASSES)
+@torch.no_grad()
+def test_the_relation_stage_in_the_graph_matches_the_network():
+    network, image = lively(RELATED), picture(96, 192)
+    (rows,) = open_session(to_onnx(network.describer())).run(None, {"image": image[None]})
+    scene = Scene(*map(torch.from_numpy, np.split(rows[rows[:, 4:6].max(1) > 0], [2, 4, 6], axis=1)))
+    outputs = network.relations([scene])
+    scores, change = outputs[:, :-4].sigmoid(), CORRECTION_SCALE * outputs[:, -4:]
+    xy, reach = scene.xy + change[:, :2] * scene.sizes, scene.sizes * change[:, 2:].exp() / 2
+    boxes, kinds = (scores >= 0.02).nonzero().T
+    wanted = np.column_stack([kinds, scores[boxes, kinds], (xy - reach)[boxes], (xy + reach)[boxes]])
+    assert len(wanted) > 5 and (scores - scene.scores).abs().max() > 0.1
+    np.testing.assert_allclose(Model(to_onnx(network)).run(image).objects, wanted, atol=2e-3)
+
+
+def test_a_picture_with_no_proposal_has_no_related_objects():
+    network = lively(RELATED)
+    with torch.no_grad():
+        network.layers[-1].weight.zero_()
+        network.relations.head.bias.fill_(20)
+    assert not len(Model(to_onnx(network)).run(picture(64, 64)).objects)
+
+
+@pytest.mark.parametrize("relates", [False, True])
+def test_areas_stay_dense_beside_objects(relates):
+    design = replace(TWO_STAGE[0], classes=CLASSES, relates=relates)
     network, image = lively(design), picture(64, 96)
     maps = Model(to_onnx(network)).run(image)
     np.testing.assert_allclose(
@@ -172,7 +200,7 @@ def test_the_stated_view_makes_tiles_exact(design):
         np.testing.assert_allclose(np.sort(tiled.objects[:, 2]), np.sort(whole.objects[:, 2]), atol=0.5)
 
 
-@pytest.mark.parametrize("design", [DENSE[1], TWO_STAGE[0]], ids=named)
+@pytest.mark.parametrize("design", [DENSE[1], TWO_STAGE[0], RELATED], ids=named)
 def test_any_runtime_can_run_a_batch_of_any_size(design):
     session = open_session(in_int8(lively(design), picture(64, 64)))
     for height, width in ((8, 8), (37, 91), (64, 66)):
@@ -201,7 +229,7 @@ def test_changing_the_classes_changes_nothing_else():
     assert with_classes(lowered, lambda entry: replace(entry, threshold=0.5)) == content
 
 
-@pytest.mark.parametrize("design", [DENSE[2], TWO_STAGE[1]], ids=named)
+@pytest.mark.parametrize("design", [DENSE[2], TWO_STAGE[1], RELATED], ids=named)
 def test_the_float_network_comes_back_from_an_int8_file(tmp_path, design):
     network = lively(design)
     (tmp_path / "m.onnx").write_bytes(in_int8(network, picture(96, 96), trainable=True))

@@ -41,6 +41,7 @@ def command(
     optimizer: Annotated[str | None, tuning("muon, adam or the paper's sgd.")] = None,
     learning_rate: Annotated[float | None, tuning("The peak rate.")] = None,
     colour_jitter: options.ColourJitter = Settings.colour_jitter,
+    relations: Annotated[bool, tuning("Let a box be judged by the boxes around it.")] = Settings.relations,
     window: Annotated[int | None, tuning("The paper network's 32, 64 or 128 px.")] = None,
     width: Annotated[float, tuning("Its share of feature maps.")] = Settings.width,
 ) -> None:

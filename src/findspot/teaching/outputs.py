@@ -58,7 +58,9 @@ class LessonFiles:
         """Other labels may refer to a frame that is already there, so none is ever replaced."""
         content = picture.read_bytes()
         paths = (self.frames / (stem + picture.suffix) for stem in numbered(picture.stem))
-        path = next(path for path in paths if not path.exists() or path.read_bytes() == content)
+        path = next(
+            path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == content)
+        )
         if not path.exists():
             write_output(path, content)
         return path

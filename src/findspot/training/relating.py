@@ -25,6 +25,12 @@ LEAST_TRUTHS = 2000
 _MOST_BOXES, _MOST_PIXELS = 450_000, 2.5e9
 _LOADED = 32
 _EPOCHS, _BATCH, _RATE, _WEIGHT_DECAY, _DROPOUT = 8, 8, 5e-3, 0.3, 0.3
+_TRUST = 0.7
+"""The share of its change to a logit that is kept. On other footage than it was fitted to, the whole is too sure."""
+
+_LIFT = 1.0
+"""Added to every logit. A tiny object's box seldom fits well, and its scores would otherwise lie near the lowest kept."""
+
 _LEAST_SPREAD = 0.1
 """A feature that hardly varies in training must not be magnified: other footage may set it off."""
 
@@ -50,7 +56,9 @@ def _scenes(
     order, boxes, pixels = np.random.default_rng(0).permutation(len(pictures)).tolist(), 0, 0
     for start in range(0, len(order), _LOADED):
         progress(Step("Relating", start, len(order)))
-        for frame in readable_frames(pictures, order[start : start + _LOADED], network.design, network.reduction):
+        for frame in readable_frames(
+            pictures, order[start : start + _LOADED], network.design, network.reduction
+        ):
             if min(frame.original.shape[:2]) >= describer.info().min_side_px:
                 (rows,) = session.run(None, {"image": frame.original[None]})
                 boxes, pixels = boxes + len(rows), pixels + frame.pixels.size // 3
@@ -79,4 +87,6 @@ def fit_relations(stage: RelationStage, examples: Sequence[LabelledScene]) -> No
     with torch.no_grad():
         stage.own.weight *= gain
         stage.own.bias -= stage.own.weight @ mean
+        stage.head.weight[:-4] *= _TRUST
+        stage.head.bias[:-4] = _TRUST * (stage.head.bias[:-4] + _LIFT)
     stage.eval()

@@ -19,6 +19,7 @@ from findspot.labels.mosaics import as_frames
 from findspot.labels.read import ClassChoice, read_datasets
 from findspot.labels.splits import with_validation
 from findspot.progress import Progress, silent
+from findspot.provenance import ordinary
 from findspot.spotting.metadata import FORMAT_VERSION
 from findspot.training.checkpoints import Epoch, RunState, load_checkpoint
 from findspot.training.data.frames import entries, load_some
@@ -70,7 +71,7 @@ def train(
     >>> train("players", "m.onnx", classes={"person": ["goalkeeper", "player", "referee"]}).scores[0].f1
     """
     chosen, path = inherited_settings(settings, init), Path(output)
-    with claimed(path, MODEL), claimed(path.with_suffix(".checkpoint"), _CHECKPOINT) as checkpoint:
+    with claimed(path, MODEL), claimed(ordinary(path.with_suffix(".checkpoint")), _CHECKPOINT) as checkpoint:
         datasets = list(map(with_validation, _datasets(data, classes, areas)))
         for dataset in datasets:
             for note in dataset.notes:

@@ -136,23 +136,25 @@ class GraphBuilder:
             return self.store(name, self._ranges[block])
         return Value(name if getattr(block, "linear", False) else self.node("Relu", name))
 
-    def stem(self, stem: Any, align_px: int) -> Value:
+    def stem(self, stem: Any, align_px: int, step: int) -> Value:
         """The first block, on the picture with its last row and column repeated to a multiple of ``align_px``.
 
         Training sees only maps that halve evenly, and at the edge of any other a network can answer anything.
+        A stem whose windows do not overlap may read only every ``step``-th row, which must divide ``shrink``.
         """
         weight, bias = _folded(stem)
         k = self.shrink
-        weight = weight.repeat_interleave(k, 2).repeat_interleave(k, 3) / k**2
+        weight = weight.repeat_interleave(k // step, 2).repeat_interleave(k, 3) * step / k**2
         stride, padding = stem.conv.stride[0] * k, int(stem.conv.padding[0]) * k
-        image, strides = self._padded("image", align_px) if padding else "image", (stride, stride)
-        if self._ranges and not padding:
+        image, strides = self._padded("image", align_px) if padding else "image", (stride // step, stride)
+        if not padding and (self._ranges or step > 1):
             # The fastest kernels want channels in fours, so each run of `stride` pixels is read as one.
-            width = self.node(
-                "Mul", self.node("Div", self.node("Shape", image, start=2, end=3), [stride]), [stride]
+            ends = self.node(
+                "Mul", self.node("Div", self.node("Shape", image, start=1, end=3), [stride]), [stride]
             )
-            image = self.node("Reshape", self.node("Slice", image, [0], width, [2]), [0, 0, -1, 3 * stride])
-            weight, strides = weight.permute(0, 3, 1, 2).flatten(1, 2)[..., None], (stride, 1)
+            image = self.node("Slice", image, [step // 2, 0], ends, [1, 2], [step, 1])
+            image = self.node("Reshape", image, [0, 0, -1, 3 * stride])
+            weight, strides = weight.permute(0, 3, 1, 2).flatten(1, 2)[..., None], (stride // step, 1)
         x = self.pixels(self.node("Transpose", image, perm=_PLANES))
         x = self._finish(self.conv(x, weight, bias, strides, padding), stem)
         if padding:

@@ -76,6 +76,11 @@ class Network(nn.Module):
         """How many times smaller than their files the training frames can be kept."""
         return self.design.shrink
 
+    @property
+    def row_step(self) -> int:
+        """The model file reads every so many rows of the picture for its first stage."""
+        return 1
+
     @classmethod
     def started(cls, design: Design) -> Any:
         """The network that a new run starts from."""
@@ -142,11 +147,18 @@ class Network(nn.Module):
 
     def calibration(self, picture: np.ndarray, boxes: np.ndarray) -> Iterator[tuple[nn.Module, Any]]:
         """For ``calibrate``: each part with its arguments, on a picture in which ``boxes`` were found."""
-        shrink = self.design.shrink
+        shrink, step = self.design.shrink, self.row_step
         for window in windows((picture.shape[1], picture.shape[0]), strided(1024 * shrink)):
             tile = torch.tensor(cut_out(picture, window)).permute(2, 0, 1)
             if min(tile.shape[1:]) >= 8 * shrink:
-                yield self, (functional.avg_pool2d(tile[None].float(), shrink),)
+                yield (
+                    self,
+                    (
+                        functional.avg_pool2d(
+                            tile[None, :, step // 2 :: step].float(), (shrink // step, shrink)
+                        ),
+                    ),
+                )
 
     def inherit(self, earlier: Network) -> None:
         """Copy every layer, and of the last one the outputs that mean the same in both networks."""

@@ -93,4 +93,4 @@ class DenseNetwork(Network):
         graph.cells = lambda side: (side + stride - stem_px) // stride
         size_hw = graph.node("Shape", "image", start=1, end=3)
         cells_hw = graph.node("Div", graph.node("Add", size_hw, [stride - stem_px]), [stride])
-        return graph.layer(self.layers[1:-1], graph.stem(stem, self.info().align_px)), cells_hw
+        return graph.layer(self.layers[1:-1], graph.stem(stem, self.info().align_px, self.row_step)), cells_hw

@@ -37,6 +37,8 @@ class TwoStageResNet(TwoStageNetwork):
     kind, preset, pixels_per_check = "two-stage-resnet", "accurate", 200e6
     recipe = Recipe(6000, 32, "focal", "muon", 0.005, 1e-4)
 
+    row_step = 1
+
     def body(self) -> list[nn.Module]:
         return _body(8)
 

@@ -115,6 +115,11 @@ class TwoStageNetwork(DenseNetwork):
     def reduction(self) -> int:
         return max(self.design.shrink // (4 if self.design.shrink % 3 else 3), 1)
 
+    @property
+    def row_step(self) -> int:
+        """Shrinking costs a fifth of the time, and proposals need no more: the second look has every row."""
+        return 3 if self.design.shrink % 3 == 0 else 2 if self.design.shrink % 4 == 0 else 1
+
     def heads(self) -> list[nn.Module]:
         return [self.layers[-1], self.second_look.head, self.second_look.hinted]
 
