@@ -29,7 +29,7 @@ _TRUST = 0.7
 """The share of its change to a logit that is kept. On other footage than it was fitted to, the whole is too sure."""
 
 _LIFT = 1.0
-"""Added to every logit. A tiny object's box seldom fits well, and its scores would otherwise lie near the lowest kept."""
+"""Added to every logit. A tiny object's box seldom fits well, so its scores would lie near the lowest kept."""
 
 _LEAST_SPREAD = 0.1
 """A feature that hardly varies in training must not be magnified: other footage may set it off."""
