@@ -66,13 +66,15 @@ class Encoder:
             ("features", digest(pixels)), lambda: CropFeatures.of(self._seen(pixels, CROP_SIDE_PX), pixels)
         )
 
-    def features_in(self, item: Item, box: Box) -> CropFeatures:
+    def features_in(self, item: Item, box: Box, side_px: int) -> CropFeatures:
         """The backbone's features of a box in an original."""
-        return self.remembered((item.item_id, box), lambda: self.hit_features(read_crop(item, box)))
+        return self.remembered(
+            (item.item_id, box, side_px), lambda: self.hit_features(read_crop(item, box), side_px)
+        )
 
-    def hit_features(self, pixels: np.ndarray) -> CropFeatures:
+    def hit_features(self, pixels: np.ndarray, side_px: int = CROP_SIDE_PX) -> CropFeatures:
         """The backbone's features of a hit's crop, which are not remembered."""
-        return CropFeatures.of(self.embedder.backbone().features(pixels, CROP_SIDE_PX), pixels)
+        return CropFeatures.of(self.embedder.backbone().features(pixels, side_px), pixels)
 
     def _seen(self, pixels: np.ndarray, side_px: int) -> Features:
         """The ranker and the verifier share an example's pass at the size that both use."""

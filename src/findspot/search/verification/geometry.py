@@ -11,6 +11,7 @@ from findspot.backbones.backbone import Features
 from findspot.discovery.vectors import unit
 
 CROP_SIDE_PX = 224
+"""The long side at which crops are compared, whatever the index's preset."""
 _TRIALS = 300
 _TOLERANCE = 0.08
 """How far from its predicted place a match may lie, as a share of the crop's side."""
@@ -32,7 +33,7 @@ class CropFeatures:
 
     @classmethod
     def of(cls, features: Features, pixels: np.ndarray) -> CropFeatures:
-        """Of an RGB uint8 crop, from its ``features`` at ``CROP_SIDE_PX`` whatever the index's preset."""
+        """Of an RGB uint8 crop, from the backbone's ``features`` of it."""
         return cls(unit(features.cells).astype(np.float16), unit(features.whole), has_shape(pixels))
 
 

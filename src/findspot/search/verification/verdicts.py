@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -57,7 +56,7 @@ class Verdicts:
         )
         self._accepted = [one for one in request.judgements if one.accepted]
         calibration = thresholds_of(self._settings).calibration
-        self._verifier = Verifier(list(self._references(request)), words, calibration)
+        self._verifier = Verifier(self._references(request), words, calibration)
         self._prototype: np.ndarray | None = None
 
     def on_best(self, appearances: Appearances, top: int) -> Iterator[Hit]:
@@ -81,13 +80,16 @@ class Verdicts:
     def _judged(self, appearances: Sequence[Appearance], *, first: bool) -> list[tuple[list[Hit], bool]]:
         """Each appearance's hits with their verdict, and whether it is plausible."""
         candidates = [self._candidate(appearance) for appearance in appearances]
-        with ThreadPoolExecutor(min(usable_cores(), CROPS_AT_ONCE)) as pool:
+        judge, sure = self._verifier.judge, {}
+        with _pool() as pool:
             if first:
-                alone = zip(candidates, pool.map(self._verifier.judge, candidates[:_VOUCHERS]), strict=False)
-                self._prototype = self._verifier.prototype(
-                    [one for one, ruling in alone if ruling.verdict == "yes"]
-                )
-            rulings = pool.map(partial(self._verifier.judge, prototype=self._prototype), candidates)
+                alone = enumerate(pool.map(judge, candidates[:_VOUCHERS]))
+                sure = {place: ruling for place, ruling in alone if ruling.verdict == "yes"}
+                self._prototype = self._verifier.prototype([candidates[place] for place in sure])
+            rulings = pool.map(
+                lambda place: sure.get(place) or judge(candidates[place], self._prototype),
+                range(len(candidates)),
+            )
             return [
                 _ruled(appearance.hits, ruling)
                 for appearance, ruling in zip(appearances, rulings, strict=True)
@@ -97,9 +99,9 @@ class Verdicts:
         hit = appearance.hits[0]
         box = _widened(hit.box, hit.size_wh)
 
-        def features() -> CropFeatures | None:
+        def features(side_px: int) -> CropFeatures | None:
             with suppress(UnreadableFileError):
-                return self._encoder.features_in(hit, box)
+                return self._encoder.features_in(hit, box, side_px)
             return None
 
         parts = self._ranking.likeness(appearance.row).parts
@@ -110,7 +112,7 @@ class Verdicts:
             self._ranker.embeddings_of(appearance.row), parts, _exists(hit), too_coarse, features
         )
 
-    def _references(self, request: Request) -> Iterator[Reference]:
+    def _references(self, request: Request) -> list[Reference]:
         crops: list[tuple[np.ndarray, int | None]] = [
             (crop(example.image, example.box), place)
             for place, example in enumerate(request.examples)
@@ -124,9 +126,16 @@ class Verdicts:
         for item_id, (box, shown_at) in stored.items():
             with suppress(FindspotError):
                 crops.append((read_crop(one_item(self._store, item_id), box), shown_at))
-        for pixels, shown_at in crops:
-            embedding = self._encoder.embedding(pixels) if self._ranker.has_embeddings else None
-            yield Reference(self._encoder.features(pixels), embedding, shown_at)
+        with one_blas_thread(), _pool() as pool:
+            return list(pool.map(lambda one: self._reference(*one), crops))
+
+    def _reference(self, pixels: np.ndarray, shown_at: int | None) -> Reference:
+        embedding = self._encoder.embedding(pixels) if self._ranker.has_embeddings else None
+        return Reference(self._encoder.features(pixels), embedding, shown_at)
+
+
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(usable_cores(), CROPS_AT_ONCE))
 
 
 def _exists(hit: Hit) -> bool:

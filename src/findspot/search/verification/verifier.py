@@ -17,7 +17,7 @@ from findspot.backbones.thresholds import CALIBRATION, Calibration, VerdictLevel
 from findspot.discovery.vectors import unit
 from findspot.search.ranking.words import word_likeness
 from findspot.search.results import Evidence, Verdict
-from findspot.search.verification.geometry import CropFeatures, correspond
+from findspot.search.verification.geometry import CROP_SIDE_PX, CropFeatures, correspond
 
 OUT_OF_REACH = "the original is out of reach"
 NO_EXAMPLE = "the examples' originals are out of reach"
@@ -31,6 +31,8 @@ _SUPPORT_WEIGHT, _KIND_DISCOUNT = 0.4, 0.15
 """Things of one kind look alike to SigLIP too, so that likeness counts against a hit unless points bear it out."""
 _MOST_GAIN = 0.04
 """Matched points seldom add more than this to weak evidence, so further below ``no`` the original is not read."""
+_MOST_LOSS, _GLANCE_PX = 0.1, 140
+"""Nor do they take more than this away, so further above ``yes`` a smaller crop gives the points to show."""
 _COMPARED = 3
 _ORDER: tuple[Verdict, ...] = ("no", "unsure", "yes")
 
@@ -53,14 +55,14 @@ class Candidate:
         parts: its part strength, or 0 in a search by words alone.
         in_reach: whether its original exists.
         too_coarse: whether the index saw its picture too coarsely to rule the object out.
-        features: reads its crop from the original; None if that fails.
+        features: reads its crop from the original, at a long side; None if that fails.
     """
 
     vectors: np.ndarray | None
     parts: float
     in_reach: bool
     too_coarse: bool
-    features: Callable[[], CropFeatures | None]
+    features: Callable[[int], CropFeatures | None]
 
 
 class Ruling(NamedTuple):
@@ -147,7 +149,8 @@ class Verifier:
         elif candidate.parts < levels.least_parts:
             return Ruling("no", Evidence(), False)
 
-        crop = candidate.features() if candidate.in_reach else None
+        is_clear = not self._is_ordinary and (by_siglip or 0) >= levels.example.yes + _MOST_LOSS
+        crop = candidate.features(_GLANCE_PX if is_clear else CROP_SIDE_PX) if candidate.in_reach else None
         if crop is None:
             return Ruling("unsure", Evidence(note=OUT_OF_REACH), True)
         nearest = sorted(references, key=lambda one: -one.features.whole @ crop.whole)[:_COMPARED]
