@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
+
 from benchmarks import DATA
 from findspot import Index
 from findspot.media.images import image_size
@@ -26,6 +28,7 @@ from tests.web.browsing import LAPTOP, drag_box, launched_browser, serving
 CLIP = DATA / "video" / "football-1080p.mp4"
 HITS, VERDICTS = ".hits .card", ".hits .verdict"
 WORDS = ("a can of soft drink", "a red bicycle", "a dog on grass", "a wristwatch", "a stone tower")
+REST_MS = 300
 HITS_PER_PAGE, OBJECTS_PER_PAGE, ITEMS_PER_PAGE = 24, 60, 120
 
 # The clock runs in the page: from the last input to the frame in which something new matches `selector`
@@ -97,8 +100,14 @@ def search(visitor: Visitor, index: Index, count: int) -> None:
             "Search from a link, hits not seen before", f"/search?e={media}~~{','.join(map(str, box))}", HITS
         )
         visitor.open_file("Open a photo, search with all of it", file, HITS)
-        drag_box(visitor.page, image_size(file), box, release=False)
-        visitor.do("Draw a box, search", visitor.page.mouse.up, HITS)
+        for rest_ms, inset in ((0, 0.02), (REST_MS, -0.02)):  # Boxes that the server has not seen.
+            margins = inset * np.subtract(box[2:], box[:2])
+            drawn = np.clip(box + np.r_[margins, -margins], 1, np.tile(image_size(file), 2) - 1)
+            if rest_ms:
+                visitor.press(None, "Delete", HITS)
+            drag_box(visitor.page, image_size(file), drawn.tolist(), release=False)
+            visitor.page.wait_for_timeout(rest_ms)
+            visitor.do(f"Draw a box, let go after {rest_ms} ms", visitor.page.mouse.up, HITS)
         visitor.go("Search by words", f"/search?text={quote(WORDS[turn % len(WORDS)])}", HITS)
         for verify in (False, True):
             began = time.perf_counter()

@@ -57,11 +57,9 @@ class Embedder:
     >>> summary, embedding = embedder.summarize(image), embedder.embed(image)
     """
 
-    def __init__(
-        self, settings: IndexSettings, threads: int | None = None, *, backbone_threads: int | None = None
-    ) -> None:
+    def __init__(self, settings: IndexSettings, threads: int | None = None) -> None:
         self.settings = settings
-        self.backbone = _Once(partial(Backbone, settings, threads=backbone_threads or threads))
+        self.backbone = _Once(partial(Backbone, settings, threads=threads))
         self.image_tower = _Once(partial(ImageTower, settings.precision, threads=threads))
         self.text_tower = _Once(partial(TextTower, settings.precision, threads=threads))
 

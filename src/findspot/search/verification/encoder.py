@@ -26,7 +26,6 @@ from findspot.search.settings import IndexSettings
 from findspot.search.verification.geometry import CROP_SIDE_PX, CropFeatures
 
 T = TypeVar("T")
-CROPS_AT_ONCE = 4
 _REMEMBERED = 256
 
 
@@ -34,10 +33,8 @@ class Encoder:
     """The page asks for each search twice, and again after every judgement. Safe across threads."""
 
     def __init__(self, settings: IndexSettings) -> None:
-        # The backbone sees many small crops, and those go faster side by side than split among cores.
-        self.embedder = embedder.Embedder(
-            settings, backbone_threads=math.ceil(usable_cores() / CROPS_AT_ONCE)
-        )
+        # Two networks or several crops run at once, which is quicker than splitting each among all cores.
+        self.embedder = embedder.Embedder(settings, threads=max(usable_cores() // 2, 1))
         self._results: OrderedDict[Hashable, Any] = OrderedDict()
         self._turn = threading.Lock()
 
@@ -48,7 +45,7 @@ class Encoder:
     def query(self, image: np.ndarray, box: Box | None, with_siglip: bool) -> Query:
         """An example, as the ranker needs it."""
         pixels = crop(image, box)
-        with ThreadPoolExecutor(1) as pool:  # The first time, the two networks also load side by side.
+        with ThreadPoolExecutor(1) as pool:
             embedding = pool.submit(self.embedding, pixels) if with_siglip else None
             query = self.remembered(
                 ("query", digest(pixels), box is None),

@@ -24,7 +24,7 @@ from findspot.search.request import Request
 from findspot.search.results import Hit
 from findspot.search.store.database import Store
 from findspot.search.store.items import one_item
-from findspot.search.verification.encoder import CROPS_AT_ONCE, Encoder, read_crop
+from findspot.search.verification.encoder import Encoder, read_crop
 from findspot.search.verification.geometry import CropFeatures, points_within
 from findspot.search.verification.verifier import Candidate, Reference, Ruling, Verifier
 
@@ -35,6 +35,7 @@ _STORED_REFERENCES = 4
 _BATCH = 48
 """A search for all hits ends with the first batch in which none is plausible."""
 _MARGIN = 0.08
+_MOST_THREADS = 4
 
 
 class Verdicts:
@@ -135,7 +136,7 @@ class Verdicts:
 
 
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(usable_cores(), CROPS_AT_ONCE))
+    return ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS))
 
 
 def _exists(hit: Hit) -> bool:

@@ -13,17 +13,19 @@ const SMALLEST_DRAG_PX = 6;
 const KEY_STEP_PX = 6; // On screen, so that zooming in makes it finer.
 const KEY_RUN_MS = 1000;
 const SMALLEST_PX = 4;
+const REST_MS = 60;
 
 /**
  * A layer to lay over a picture of `size_wh`. A new drag replaces the chosen box, unless Shift is held or
  * `isAdding()`; with `isSingle` there is always just one. `onChange(boxes, continues)` gets whole pixels; `continues` is true within a run of key presses,
- * which is one step for Back.
+ * which is one step for Back. `onRest(boxes)` is told when a drag pauses, as it does just before most releases.
  */
-export function boxEditor([width, height], { isAdding, isSingle, onStart, onChange, signal }) {
+export function boxEditor([width, height], { isAdding, isSingle, onStart, onChange, onRest, signal }) {
   const whole = [0, 0, width, height];
   let [boxes, chosen, drag, isNudging, nudgedAt] = [[], -1, null, false, -Infinity];
   const node = h(".editor", { onpointerdown, onpointermove, onpointerup, onpointercancel });
   const nudged = debounced(() => isNudging && report(true), 350, signal);
+  const rested = debounced(() => drag?.began && !isTooSmall() && onRest?.(boxes), REST_MS, signal);
   addEventListener("popstate", () => ([isNudging, nudgedAt] = [false, -Infinity]), { signal, capture: true });
 
   function report(continues) {
@@ -100,12 +102,17 @@ export function boxEditor([width, height], { isAdding, isSingle, onStart, onChan
     if (drag.corner) reshape(drag.box.with(drag.corner[0], x).with(drag.corner[1], y));
     else if (drag.box) reshape(shifted(drag.box, x - drag.from[0], y - drag.from[1]));
     else reshape([...drag.from, x, y]);
+    rested();
+  }
+
+  function isTooSmall() {
+    const [x1, y1, x2, y2] = boxes[chosen];
+    return Math.min(x2 - x1, y2 - y1) < SMALLEST_PX;
   }
 
   function onpointerup() {
     if (!drag?.began) return void (drag = null);
-    const [x1, y1, x2, y2] = boxes[chosen];
-    if (Math.min(x2 - x1, y2 - y1) < SMALLEST_PX) return onpointercancel();
+    if (isTooSmall()) return onpointercancel();
     drag = null;
     node.children[chosen].focus({ preventScroll: true });
     report(false);

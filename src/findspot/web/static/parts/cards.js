@@ -7,6 +7,7 @@ import { choice, failure, skeleton, textFilter } from "./states.js";
 
 const SIDES_PX = [112, 224, 320, 448, 640];
 const SMALL_SHARE = 0.2;
+const LONGEST_WAIT_MS = 300;
 
 /** A part of the picture with this shape (width over height), `room` times the size of the region's box. */
 function around({ box: [x1, y1, x2, y2], size_wh: [width, height] }, room, shape) {
@@ -42,6 +43,14 @@ function lazyImage(region, options) {
   });
   observer.observe(image);
   return image;
+}
+
+/** Settles when the thumbnails in `node` that are in the window have arrived, or have had their time. */
+export function thumbnailsShown(node) {
+  const awaited = [...node.querySelectorAll("img:not([src])")]
+    .filter((image) => image.getBoundingClientRect().top < innerHeight)
+    .map((image) => new Promise((arrive) => (image.onload = arrive)));
+  return Promise.race([Promise.all(awaited), new Promise((wake) => setTimeout(wake, LONGEST_WAIT_MS))]);
 }
 
 /** The object alone, filling a square. */

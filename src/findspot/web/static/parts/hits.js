@@ -7,7 +7,7 @@ import { send } from "../api.js";
 import { button, fill, h, icon } from "../dom.js";
 import { count } from "../format.js";
 import { changed, go, route } from "../router.js";
-import { card, grid } from "./cards.js";
+import { card, grid, thumbnailsShown } from "./cards.js";
 import { evidencePanel, verdictBadge } from "./evidence.js";
 import { exportButton } from "./exports.js";
 import { filterControls, whereIn } from "./filters.js";
@@ -37,7 +37,7 @@ function summary(hits, isCut) {
 
 /** `onObject(object)` is told which object the search is saved as, or null. */
 export function hitList(signal, onObject = () => {}) {
-  let [search, top, layout, asking, answer, screenTime, savedAs, isJudged] = [];
+  let [search, top, layout, asking, answer, screenTime, savedAs, isJudged, ahead] = [];
   const [note, body, filters] = [h("p.soft", { role: "status" }), h("div", skeleton()), filterControls()];
   const doubt = h("p.no-sure-hit", { hidden: true }, icon("warning"), "No sure hit. These are only the closest.");
   const refine = button("Refine", { icon: "refine", key: "f", disabled: true, onclick: () => run() });
@@ -164,7 +164,7 @@ export function hitList(signal, onObject = () => {}) {
     const ask = (options) => send("POST", "/search", { ...search, top, ...options }, mine);
     const hadFocus = node.contains(document.activeElement);
     node.ariaBusy = "true";
-    await verdicts.saved();
+    await Promise.all([verdicts.saved(), ahead]);
     try {
       answer = await ask({ verify: false });
     } catch (error) {
@@ -178,6 +178,7 @@ export function hitList(signal, onObject = () => {}) {
     onObject(answer.object);
     render();
     if (hadFocus) body.querySelector(".face")?.focus({ preventScroll: true });
+    await thumbnailsShown(body); // The verifier takes every core.
     try {
       takeVerdicts(await ask({ crops: true }));
     } catch (error) {
@@ -202,5 +203,12 @@ export function hitList(signal, onObject = () => {}) {
     else closeUp.sync(regions(), params);
   }
 
-  return { node, show };
+  /** Has the server rank a likely next `subject`, which it remembers. One at a time, so they never pile up. */
+  function expect(subject) {
+    ahead ??= send("POST", "/search", { ...search, ...subject, top: PAGE, verify: false }, signal)
+      .catch(() => {}) // The search itself will report it.
+      .finally(() => (ahead = null));
+  }
+
+  return { node, show, expect };
 }

@@ -29,6 +29,7 @@ export async function byExample(params, signal) {
   const media = known.get(at.media);
   const here = () => ({ media: media.media, time_s: view.time() });
   const isHere = (example) => packed({ ...example, box: null }) === packed(here());
+  const withBoxes = (boxes) => [...examples.filter((one) => !isHere(one)), ...boxes.map((box) => ({ ...here(), box }))];
   const subject = () => ({ examples: examples.length ? examples : [at] });
   const move = (place, list, options) =>
     go(
@@ -62,10 +63,8 @@ export async function byExample(params, signal) {
     signal,
     isAdding: () => several.ariaPressed === "true",
     onStart: view.pause,
-    onChange(boxes, continues) {
-      const others = examples.filter((example) => !isHere(example));
-      move(here(), [...others, ...boxes.map((box) => ({ ...here(), box }))], { replace: continues });
-    },
+    onRest: (boxes) => hits.expect({ examples: withBoxes(boxes) }),
+    onChange: (boxes, continues) => move(here(), withBoxes(boxes), { replace: continues }),
   });
   view.sheet.append(editor.node);
 
