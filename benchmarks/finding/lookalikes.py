@@ -32,11 +32,12 @@ def largest(samples, classes, place):
     return list(by_place.values())
 
 
-def cyclists(folder):
-    """Those of the test split and of the training split. Near-twins share a split."""
-    street = read_dataset(folder)
+def across_splits(folder):
+    """The largest objects of the test split and of the training split. Near-twins share a split."""
+    dataset = read_dataset(folder)
     return [
-        largest(split, street.classes, lambda one: one.path)[:EACH] for split in (street.test, street.train)
+        largest(split, dataset.classes, lambda one: one.path)[:EACH]
+        for split in (dataset.test, dataset.train)
     ]
 
 
@@ -52,7 +53,8 @@ def things():
     return {
         "vehicles": (vehicles[: 2 * EACH : 2], vehicles[1 : 2 * EACH : 2]),
         "pedestrians": (walkers[: 2 * EACH : 2], walkers[1 : 2 * EACH : 2]),
-        "cyclists": cyclists(DATA / "cyclists"),
+        "cyclists": across_splits(DATA / "cyclists"),
+        "players": across_splits(DATA / "players"),
     }
 
 

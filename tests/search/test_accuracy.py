@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.finding.lookalikes import close_view, cyclists
+from benchmarks.finding.lookalikes import across_splits, close_view
 from benchmarks.finding.quality import group_f1
 from benchmarks.finding.verdicts import featureless
 from findspot import Example, FindspotError, Index
@@ -95,7 +95,7 @@ def test_absent_objects_and_featureless_pictures_get_no_yes(real):
 
 
 def test_another_of_an_ordinary_kind_is_unsure_and_the_same_one_is_yes(data, tmp_path):
-    wanted, others = cyclists(data / "cyclists")
+    wanted, others = across_splits(data / "cyclists")
     image, box = close_view(*wanted[0])
     save_image(tmp_path / "same.jpg", image[20:, 30:])
     for number, other in enumerate(others[:3]):

@@ -1,6 +1,7 @@
 """Verdicts, saved objects, filters, the map, screen time and exports, in a real browser."""
 
 import csv
+import json
 import re
 import time
 import zipfile
@@ -16,7 +17,7 @@ from findspot.web.jobs import indexing
 from tests.footage import write_drone_photo, write_video
 from tests.search.indexes import SIDE_PX
 from tests.search.pictures import SIZE_WH, scene, write_photos
-from tests.web.browsing import LocalServer, button, drag_box, drop, intercept
+from tests.web.browsing import LocalServer, boxes_in_address, button, drag_box, drop, intercept, on_screen
 from tests.web.conftest import late_flag
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -110,6 +111,25 @@ def test_ranked_hits_come_first_then_verdicts_with_their_evidence(visit, id_of, 
     expect(page.locator(".pair img")).to_have_count(2)
     expect(page.locator(".details")).to_contain_text(re.compile(r"\d+ matched points"))
     expect(page.locator(".pair .lines")).to_have_attribute("d", re.compile(r"^M[\d. ]+L"))
+
+
+def test_a_box_is_ranked_while_it_rests_and_shown_only_once_it_is_let_go(visit, id_of, index, collection):
+    page, size_wh = visit(f"/search?at={id_of('thing2-200')}"), index.item(id_of("thing2-200")).size_wh
+    expect(page.locator(".verdict").first).to_be_visible()
+    intercept(
+        page, "(url, options) => (url === '/api/search' && (window.asked ??= []).push(options.body), options)"
+    )
+    x1, y1, x2, y2 = collection.boxes["thing2-200.jpg"]
+    page.mouse.move(*on_screen(page, size_wh, x1, y1))
+    page.mouse.down()
+    with page.expect_response("**/api/search"):
+        page.mouse.move(*on_screen(page, size_wh, x2, y2))
+    expect(page.locator(".verdict").first).to_be_attached()
+    assert boxes_in_address(page) == []
+    with page.expect_response("**/api/search"):
+        page.mouse.up()
+    ranked = [body for body in map(json.loads, page.evaluate("asked")) if body.get("verify") is False]
+    assert ranked[-2] == ranked[-1] and [ranked[-1]["examples"][0]["box"]] == boxes_in_address(page)
 
 
 def test_an_absent_object_gets_no_sure_hit_and_nothing_to_export(visit, tmp_path):
