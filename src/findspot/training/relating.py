@@ -85,8 +85,7 @@ def fit_relations(stage: RelationStage, examples: Sequence[LabelledScene]) -> No
         optimizer.param_groups[0]["lr"] = _RATE * rate_share(step, steps)
         optimizer.step()
     with torch.no_grad():
-        stage.own.weight *= gain
-        stage.own.bias -= stage.own.weight @ mean
+        stage.own.bias.sub_(stage.own.weight.mul_(gain) @ mean)
         stage.head.weight[:-4] *= _TRUST
         stage.head.bias[:-4] = _TRUST * (stage.head.bias[:-4] + _LIFT)
     stage.eval()
