@@ -28,7 +28,10 @@ def labelled_scene(rows: np.ndarray, frame: LabelledFrame) -> LabelledScene:
     boxes = np.hstack([xy - sizes / 2, xy + sizes / 2])
     truths = np.vstack([NO_TRUTH, frame.boxes * frame.shrink])
     matches = iou(boxes, truths).argmax(1)
-    classes, ignored = np.insert(frame.classes, 0, NO_MATCH)[matches], inside(xy, frame.sample.ignore).any(1)
+    classes, ignored = (
+        np.insert(frame.classes, 0, NO_MATCH)[matches],
+        inside(xy, frame.sample.ignore).sum(1) > 0,
+    )
     targets = patch_targets(boxes, truths[matches], classes, ignored, np.tile(frame.known, (len(xy), 1)))
     scene = Scene(*map(torch.from_numpy, (xy, sizes, scores, features)))
     return LabelledScene(scene, torch.from_numpy(targets), torch.from_numpy(matches))
