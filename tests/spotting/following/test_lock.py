@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from findspot import FindspotError, Spotter, Steering
+from findspot.spotting.following.appearance import standing_out
 from tests.models import RED, colour_model, colour_scene
 from tests.spotting.following.scenes import PINK, ground, view
 
@@ -45,6 +46,27 @@ def test_an_undetected_object_is_confirmed_by_moving_and_held_when_it_stops(film
     assert places[10:] == pytest.approx(path[10:], abs=6)
 
 
+def behind_a_bush(tmp_path, path, bush_x):
+    """Undetected results of a figure that takes ``path`` past a bush, which hides nearly all of it."""
+    frames = [view(LAND, [(x, 124, RED)]) for x in path]
+    for frame in frames:
+        frame[110:138, bush_x - 11 : bush_x + 11] = (20, 90, 20)
+    return undetected(Spotter(colour_model(tmp_path / "m.onnx"), threads=1).stream(frames, fps=10))
+
+
+@pytest.mark.parametrize(("start_x", "is_taken"), [(100, True), (50, False)])
+def test_what_comes_out_from_behind_the_point_is_taken_only_if_it_was_there(tmp_path, start_x, is_taken):
+    path = [start_x + 4 * n for n in range(36)]
+    places = followed(behind_a_bush(tmp_path, path, 100), at=(100, 124))
+    assert places[-8:] == (pytest.approx(path[-8:], abs=8) if is_taken else [None] * 8)
+
+
+def test_a_moving_target_is_taken_up_beyond_what_hid_it(tmp_path):
+    path = [60 + 4 * n for n in range(48)]
+    places = followed(behind_a_bush(tmp_path, path, 170), at=(60, 124))
+    assert places[-8:] == pytest.approx(path[-8:], abs=8)
+
+
 @pytest.mark.parametrize("at", [(100, 124), (200, 60), (150, 200)])
 def test_nothing_that_stands_still_is_confirmed_by_the_camera_moving(tmp_path, at):
     frames = [view(LAND, [(100, 124, RED)], corner=(4 * n, n)) for n in range(14)]
@@ -61,6 +83,20 @@ def test_a_standing_object_is_taken_once_it_is_detected(film):
 def test_a_point_takes_a_standing_object_that_scores_under_the_threshold(film, at, x):
     faint = [replace(one, objects=one.objects[:0]) for one in film([[(100, 124, RED)]] * 4)]
     assert followed(faint, at=at)[-1] == pytest.approx(x, abs=3)
+
+
+@pytest.mark.parametrize(
+    ("colour", "half_px", "x"), [(RED, 3, 100), ((122, 110, 110), 3, None), (RED, 12, None)]
+)
+def test_the_faintest_response_confirms_a_bold_speck_only(film, colour, half_px, x):
+    image = np.full((240, 320, 3), 110, np.uint8)
+    image[124 - half_px : 124 + half_px, 100 - half_px : 100 + half_px] = colour
+    faint = [
+        replace(one, image=image, objects=one.objects[:0], heatmaps=(0.05 * one.heatmap,))
+        for one in film([[(100, 124, RED)]] * 4)
+    ]
+    assert standing_out(image, 100 + 124j)
+    assert followed(faint, at=(100, 124))[-1] == pytest.approx(x, abs=3)
 
 
 def test_one_who_walks_to_a_point_on_empty_ground_is_not_taken(film):

@@ -39,8 +39,8 @@ def band_colours(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return colours.reshape(len(boxes), 3 * BANDS)
 
 
-def standing_out(image: np.ndarray, point: complex) -> list[CentredBox]:
-    """Boxes over the point, at most one of each octave of size from small to large, that differ from all around.
+def standing_out(image: np.ndarray, point: complex) -> list[tuple[CentredBox, float]]:
+    """Boxes over the point, at most one an octave from small to large, that differ from all around, and by how much.
 
     A shirt, its wearer and the patch of shade they stand in all may. Plain ground gives none.
     """
@@ -50,7 +50,7 @@ def standing_out(image: np.ndarray, point: complex) -> list[CentredBox]:
     ]
     best = max(contrast for _, contrast in octaves)
     return [
-        place
+        (place, contrast)
         for (place, contrast), least in zip(octaves, _LEAST_CONTRASTS, strict=True)
         if contrast >= max(least, best / 2)
     ]

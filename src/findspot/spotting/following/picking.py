@@ -11,7 +11,9 @@ from findspot.boxes import areas, iou
 from findspot.detections import Detections
 from findspot.spotting.following.appearance import standing_out
 from findspot.spotting.following.camera import CameraMotion
-from findspot.spotting.following.target import CONFIRMING_FRAMES, Target
+from findspot.spotting.following.correlation import CentredBox
+from findspot.spotting.following.movement import Scene
+from findspot.spotting.following.target import CONFIRMING_FRAMES, WARM, Target
 from findspot.spotting.results import Result
 
 logger = logging.getLogger(__name__)
@@ -24,6 +26,11 @@ _ON_SPOT = 0.15
 """Later, the box must have this IoU with what stood out at the point: the rest has only arrived there."""
 _PLAINLY_MOVING = 1.5
 """The evidence of movement that confirms a target. Less is enough to keep one."""
+_BOLD, _FAINT = 0.06, 0.04
+"""A detector scores any speck low. For one of this contrast, this share of the class's threshold is a glimpse."""
+_SPECK_PX = 10
+_EMERGING_S = (1.0, 2.0)
+"""When to look for something that has come out from behind what is at the point."""
 
 
 @dataclass
@@ -36,6 +43,38 @@ class _Spot:
     glimpses: int = 0
 
 
+class _Emerging:
+    """Spots that turn up beside a point. An object that was half hidden there gave a spot of what hid it.
+
+    Args:
+        place: Around the point, and as large as what stands out there.
+    """
+
+    def __init__(self, image: np.ndarray, place: CentredBox, class_id: int, time_s: float) -> None:
+        self._scene, self._class_id, self._picked_s = Scene(image, place, time_s), class_id, time_s
+        self._due_s = [time_s + wait_s for wait_s in _EMERGING_S]
+        # Each spot, with the time at which it turned up and its offset from the point then.
+        self._spots: list[tuple[_Spot, float, complex]] = []
+
+    def update(self, result: Result, objects: Detections, image: np.ndarray, time_s: float) -> list[_Spot]:
+        """Those whose way over the ground, traced back, was at the point when it was picked."""
+        if time_s != self._picked_s:
+            self._scene.follow_ground(result.camera_motion, image)
+        ground = self._scene.place
+        if self._due_s and time_s >= self._due_s[0] - 1e-6:
+            del self._due_s[0]
+            if (point := self._scene.most_changed(image)) is not None:
+                spots = _spots_at(image, point, self._class_id, time_s)
+                self._spots += [(spot, time_s, spot.target.place.xy - ground.xy) for spot in spots]
+        traced = []
+        for spot, first_s, first in self._spots:
+            if spot.target.update(result, objects[:0], image, time_s) and time_s > first_s:
+                velocity = (spot.target.place.xy - ground.xy - first) / (time_s - first_s)
+                if abs(first - velocity * (first_s - self._picked_s)) <= ground.side_px:
+                    traced.append(spot)
+        return traced
+
+
 class Pick:
     """What is at ``point`` in a frame: a detection of the class, or else a spot that is glimpsed or moves."""
 
@@ -45,9 +84,11 @@ class Pick:
         self._others: set[int] = set()
         self._detected: Target | None = None
         self._sightings = 0
-        self._spots = [
-            _Spot(Target(image, one, class_id, time_s), point - one.xy) for one in standing_out(image, point)
-        ]
+        self._spots = _spots_at(image, point, class_id, time_s)
+        self._emerging: _Emerging | None = None
+        if self._spots:
+            side_px = max(self._spots[-1].target.place.side_px, _SPECK_PX)
+            self._emerging = _Emerging(image, CentredBox(point, side_px * (1 + 1j)), class_id, time_s)
 
     def update(self, result: Result, objects: Detections, image: np.ndarray, time_s: float) -> Target | None:
         """The target, in the frame that confirms it. Start with the frame of the point."""
@@ -59,6 +100,7 @@ class Pick:
         assert objects.tracks is not None
         free = ~np.isin(objects.tracks, list(self._others))
         spots = [spot for spot in self._spots if spot.target.update(result, objects[:0], image, time_s)]
+        emerged = self._emerging.update(result, objects, image, time_s) if self._emerging else []
         before = self._detected.place.xy if self._detected else 0
         if self._detected and self._detected.update(result, objects[free], image, time_s):
             self._point += self._detected.place.xy - before
@@ -72,8 +114,11 @@ class Pick:
             return self._detected if self._sightings >= CONFIRMING_FRAMES else None
         # A passer-by can drag a spot along.
         passing = objects.boxes[~free]
-        spots = [spot for spot in spots if not (iou(passing, spot.target.place.box[None]) > 0).any()]
-        return _glimpsed(spots) or _moving(spots)
+        spots, emerged = (
+            [spot for spot in some if not (iou(passing, spot.target.place.box[None]) > 0).any()]
+            for some in (spots, emerged)
+        )
+        return _glimpsed(spots) or _moving(spots) or _moving(emerged)
 
     def _take_detection(
         self,
@@ -102,6 +147,15 @@ class Pick:
         if not self._detected or off_px[row] < 0.8 * abs(self._detected.place.xy - self._point) - 2:
             self._detected, self._sightings = Target.of(image, objects[row], time_s), max(self._sightings, 1)
             self._detected.update(result, objects, image, time_s)
+
+
+def _spots_at(image: np.ndarray, point: complex, class_id: int, time_s: float) -> list[_Spot]:
+    spots = []
+    for place, contrast in standing_out(image, point):
+        is_bold_speck = contrast >= _BOLD and place.side_px <= _SPECK_PX
+        target = Target(image, place, class_id, time_s, warm=_FAINT if is_bold_speck else WARM)
+        spots.append(_Spot(target, point - place.xy))
+    return spots
 
 
 def _glimpsed(spots: list[_Spot]) -> Target | None:

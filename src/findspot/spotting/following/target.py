@@ -17,10 +17,10 @@ from findspot.spotting.results import Result
 
 CONFIRMING_FRAMES = 3
 _HOLDING, _RETURNING = 0.45, 0.7
-"""The likeness at which the filter alone keeps the target, and at which it takes up a lost one."""
+"""The likeness at which the filter alone keeps the target, and at which it takes up a lost one that is not moving."""
 _UNCONFIRMED_S = 3.0
 """A filter can slide onto the ground unnoticed, so it is believed only this long without a detection or a movement."""
-_WARM = 0.5
+WARM = 0.5
 """The share of a class's threshold from which the heatmap counts as a detection there."""
 _MOVING = 1.1
 """The evidence from which a movement counts as one."""
@@ -32,10 +32,17 @@ _SIDES_PER_S = 2.0
 """How fast the search for a lost target widens: a running person's pace, in box sides."""
 _AMONG_LOOKALIKES_S = 3.0
 _ZOOM_STEP = 1.04
+_PACES = (0.6, 1.0, 1.4)
+"""The shares of its usual velocity at which a moving target may have gone on unseen."""
+_SAME_GUESS = 0.3
+"""Places this few sides apart need only one search."""
 
 
 class Target:
     """Follows one object, by its detections where they agree with a correlation filter.
+
+    Args:
+        warm: Stands in for ``WARM`` until its first detection.
 
     Attributes:
         place: Its smoothed box, or while it is hidden the box where it was last seen, moved with the camera.
@@ -47,15 +54,22 @@ class Target:
     """
 
     def __init__(
-        self, image: np.ndarray, place: CentredBox, class_id: int, time_s: float, track: int = 0
+        self,
+        image: np.ndarray,
+        place: CentredBox,
+        class_id: int,
+        time_s: float,
+        track: int = 0,
+        warm: float = WARM,
     ) -> None:
         self.place, self.xy, self.track = place, place.xy, track
         self.detection: int | None = None
-        self.is_warm = False
+        self.is_warm, self._warm = False, warm
         self.movement = 0.0
         self._filter, self._movement = CorrelationFilter(image, place), Movement()
         self._identity = Identity(image, place, class_id, time_s)
         self._seen_s = self._confirmed_s = time_s
+        self._confirmed_at = place.xy  # The ground on which it then stood, in the latest frame.
         self._seen_at, self._width = self.place.xy, image.shape[1]
         self._ground_velocity = self._picture_velocity = 0j
         self._by_movement = False  # Whether a movement vouched for it since the detector last did.
@@ -74,13 +88,13 @@ class Target:
         assert objects.tracks is not None
         if time_s != self._seen_s:
             camera = result.camera_motion or CameraMotion(image.shape[1] / self._width)
-            self.place = self.place.moved(camera)
+            self.place, self._confirmed_at = self.place.moved(camera), camera.moved(self._confirmed_at)
             self._movement.follow_ground(result.camera_motion)
             self._ground_velocity *= camera.turn
         self._width = image.shape[1]
         is_other = self._identity.others(objects.tracks, time_s)
         held = self._held(image, time_s - self._seen_s)
-        self.is_warm = bool(held and _is_warm(result, held, self._identity.class_ids))
+        self.is_warm = bool(held and _is_warm(result, held, self._identity.class_ids, self._warm))
         if self.is_warm:
             self._confirmed_s = time_s
         is_rival = is_other & self._identity.rivals(objects.tracks)
@@ -116,11 +130,13 @@ class Target:
         guesses = [self.place.xy + self._ground_velocity * min(elapsed_s, RECENT_S)]
         # A camera that follows the target keeps it in place however the ground moves. A hidden one may stop.
         other = self.place.xy if self._misses else self._seen_at + self._picture_velocity * elapsed_s
-        if abs(other - guesses[0]) > 0.3 * self.place.side_px:
+        if abs(other - guesses[0]) > _SAME_GUESS * self.place.side_px:
             guesses.append(other)
-        if self._by_movement and self._misses:
+        if self._by_movement and (self._misses or self._seen_s != self._confirmed_s):
+            # It may have driven on behind whatever the filter has stuck to.
             ahead = self._cruise * min(self._seen_s + elapsed_s - self._confirmed_s, _UNCONFIRMED_S)
-            guesses += [self.place.xy + ahead / 2, self.place.xy + ahead]
+            on_course = (self._confirmed_at + pace * ahead for pace in _PACES)
+            guesses += [xy for xy in on_course if abs(xy - guesses[0]) > _SAME_GUESS * self.place.side_px]
         place, response = max(
             (self._filter.locate(image, replace(self.place, xy=xy)) for xy in guesses), key=lambda one: one[1]
         )
@@ -131,7 +147,11 @@ class Target:
             place = zoomed if better > response else place
         height, width = image.shape[:2]
         inside = 0 <= place.xy.real <= width and 0 <= place.xy.imag <= height
-        needed = _RETURNING if self._misses > 2 else _HOLDING
+        needed = _HOLDING
+        if self._misses > 2 and not (
+            self._by_movement and self._movement.evidence(image, place.xy) >= _MOVING
+        ):
+            needed = _RETURNING
         alike = inside and response >= LEAST_RESPONSE and self._filter.likeness(image, place) >= needed
         return place if alike and self._identity.unlike(image, place.box[None])[0] < OTHER_LOOK else None
 
@@ -183,7 +203,7 @@ class Target:
     ) -> CentredBox:
         """Take ``found`` for the target, and return its smoothed box."""
         self.xy, self._confirmed_s, self._returning = complex(*found.xy), time_s, 0
-        self._by_movement = False
+        self._by_movement, self._warm = False, WARM
         self.track, place = found.track or self.track, CentredBox.of(found.box)
         overlap = float(iou(place.box[None], held.box[None])[0, 0]) if held else 1
         self._disagreements = 0 if overlap >= _SAME_BOX else self._disagreements + 1
@@ -214,13 +234,15 @@ class Target:
             self._picture_velocity += gain * ((place.xy - self._seen_at) / elapsed_s - self._picture_velocity)
         self.place, self._seen_at, self._seen_s = place, place.xy, time_s
         self._misses = 0
+        if self._confirmed_s == time_s:
+            self._confirmed_at = place.xy
         # With no detections to correct it, a filter would learn whatever the target passes behind.
         if self._confirmed_s == time_s or not self._by_movement:
             self._filter.learn(image, place)
             self._cruise += max(1 / (self._steps or 1), 0.15) * (self._ground_velocity - self._cruise)
 
 
-def _is_warm(result: Result, place: CentredBox, class_ids: set[int]) -> bool:
+def _is_warm(result: Result, place: CentredBox, class_ids: set[int], share: float) -> bool:
     """Whether the middle of the box is warm for one of the classes, if not enough for a detection."""
     maps = [
         (heat, info, one)
@@ -230,7 +252,7 @@ def _is_warm(result: Result, place: CentredBox, class_ids: set[int]) -> bool:
     for heat, info, entry in (maps[index] for index in class_ids):
         cells = (replace(place, size=place.size / 2).box - info.offset_px) / info.stride_px
         x1, y1, x2, y2 = np.rint(cells).astype(int).clip(0)
-        if heat[y1 : y2 + 1, x1 : x2 + 1].max(initial=0) >= _WARM * entry.threshold:
+        if heat[y1 : y2 + 1, x1 : x2 + 1].max(initial=0) >= share * entry.threshold:
             return True
     return False
 
