@@ -2,13 +2,16 @@
 
 python -m benchmarks.following tracks [--model players]
 python -m benchmarks.following lock [--model aerial] [SEQUENCE...]
+python -m benchmarks.following starts [--seed N] [SEQUENCE...]    the same from eight other points in the first box
 python -m benchmarks.following picks [--seed N] [SEQUENCE...]     later picks, and picks of empty ground
-python -m benchmarks.following taught [SEQUENCE...]     teaches from three boxes first: minutes for each
+python -m benchmarks.following taught [--frames N] [--steps N] [SEQUENCE...]     minutes for each lesson
+
+`aerial` has no class for boat1 or building4, so those are the ones taught by default. Lessons are kept in
+build/following, and the other commands take them as --model.
 """
 
 import argparse
 import logging
-import tempfile
 import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -24,8 +27,13 @@ from findspot.spotting.following.clips import ClipTracker, Cues
 SEQUENCES = LARGE_DATA / "uav-tracks"
 FOOTBALL = DATA / "video" / "football-1080p.mp4"
 CLASSES = {"person12": "person", "wakeboard7": "person", "wakeboard10": "person", "truck4": "truck"}
+LESSONS, TAUGHT_CLASS, TO_TEACH = (
+    Path(__file__).parents[1] / "build" / "following",
+    "target",
+    ("boat1", "building4"),
+)
 RATE = 10
-PICK_PERIOD_S, PICK_LENGTH_S, GROUND_PICKS = 3, 7, 3
+PICK_PERIOD_S, PICK_LENGTH_S, GROUND_PICKS, STARTS = 3, 7, 3, 8
 
 
 def tracks(spotter: Spotter) -> None:
@@ -56,10 +64,17 @@ def verdict(xy, box) -> str:
     return "lost" if xy is None else "on" if all(box[:2] <= xy) and all(xy <= box[2:]) else "off"
 
 
-def lock(spotter: Spotter, name: str, class_name: str) -> None:
+def class_for(spotter: Spotter, name: str) -> str:
+    """A sequence that a ready-made model has no class for is picked as a car, and the football clip as a person."""
+    if spotter.models[0].classes[0].name == TAUGHT_CLASS:
+        return TAUGHT_CLASS
+    return CLASSES.get(name, "person" if name == "football" else "car")
+
+
+def lock(spotter: Spotter, name: str) -> None:
     """The lock is given the centre of the first true box. It is on target while its point is in the true box."""
     boxes = true_boxes(name)
-    steering = Steering(class_name, at=tuple((boxes[0, :2] + boxes[0, 2:]) / 2))
+    steering = Steering(class_for(spotter, name), at=tuple((boxes[0, :2] + boxes[0, 2:]) / 2))
     frames, seconds = Counter(), 0.0
     for box, result in zip(
         boxes, islice(spotter.stream(SEQUENCES / name, fps=RATE), len(boxes)), strict=True
@@ -73,6 +88,26 @@ def lock(spotter: Spotter, name: str, class_name: str) -> None:
         )
     shares = "".join(f"{frames[key] / len(boxes):11.0%}" for key in ("detected", "on", "off", "lost"))
     print(f"{name:12}{len(boxes):7}{shares}{1000 * seconds / len(boxes):8.1f}", flush=True)
+
+
+def near_middle(box: np.ndarray, random: np.random.Generator) -> tuple[float, float]:
+    """Somewhere in the middle third of a box."""
+    return tuple(box[:2] + (box[2:] - box[:2]) * random.uniform(1 / 3, 2 / 3, 2))
+
+
+def starts(name: str, results, class_name: str, seed: int) -> None:
+    """Locks from several points in the first true box, each followed to the end of the labels."""
+    boxes, random = true_boxes(name), np.random.default_rng(seed)
+    locks = {Steering(class_name, at=near_middle(boxes[0], random)): Counter() for _ in range(STARTS)}
+    for box, result in zip(boxes, results, strict=False):
+        for steering, frames in locks.items():
+            frames[verdict(steering.update(result).xy, box)] += 1
+    total = sum(locks.values(), Counter())
+    each = " ".join(f"{on / len(boxes):.0%}" for on in sorted(frames["on"] for frames in locks.values()))
+    print(
+        f"{name:12}{total['on'] / total.total():10.1%}{total['off'] / total.total():11.1%}  {each}",
+        flush=True,
+    )
 
 
 @dataclass
@@ -97,7 +132,7 @@ def picks(frames, class_name: str, seed: int) -> list[Trial]:
         if result.time_s >= due_s and truths:
             due_s += PICK_PERIOD_S
             for key, box in truths.items():
-                at = tuple(box[:2] + (box[2:] - box[:2]) * random.uniform(1 / 3, 2 / 3, 2))
+                at = near_middle(box, random)
                 trials += [
                     Trial(kind, Steering(class_name, at=at), result.time_s, key)
                     for kind in ("target", "undetected")
@@ -140,53 +175,56 @@ def report(name: str, trials: list[Trial]) -> None:
         print(f"{name:12}{kind:11}{len(own):6}{locked:7}{shares}", flush=True)
 
 
-def taught(name: str, folder: Path) -> Path:
+def taught(name: str, **options: int) -> Path:
     """A detector taught on the sequence itself, from the true boxes of its first, middle and last labelled frames."""
     from findspot import teach
 
     boxes, files = true_boxes(name), sorted((SEQUENCES / name).iterdir())
     examples = [Example(files[at], tuple(boxes[at])) for at in (0, len(boxes) // 2, len(boxes) - 1)]
-    teach(SEQUENCES / name, folder / f"{name}.onnx", examples=examples, name="target")
-    return folder / f"{name}.onnx"
+    return teach(
+        SEQUENCES / name, LESSONS / f"{name}.onnx", examples=examples, name=TAUGHT_CLASS, **options
+    ).path
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["tracks", "lock", "picks", "taught"])
+    parser.add_argument("what", choices=["tracks", "lock", "starts", "picks", "taught"])
     parser.add_argument("sequences", nargs="*")
     parser.add_argument("--model")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--frames", type=int)
+    parser.add_argument("--steps", type=int)
     arguments = parser.parse_intermixed_args()
     if arguments.what == "tracks":
         tracks(Spotter(arguments.model or "players", threads=arguments.threads))
+        return
+    if arguments.what == "starts":
+        print("sequence     on target  elsewhere  each point")
+        for name in arguments.sequences or CLASSES:
+            spotter = Spotter(arguments.model or "aerial", threads=arguments.threads)
+            starts(name, spotter.stream(SEQUENCES / name, fps=RATE), class_for(spotter, name), arguments.seed)
         return
     if arguments.what == "picks":
         logging.disable(logging.WARNING)  # Each pick of the ground warns that it found nothing.
         print("sequence    pick        picks locked  on target  elsewhere       lost")
         for name in arguments.sequences or [*CLASSES, "boat1", "football"]:
             model, clip = ("players", FOOTBALL) if name == "football" else ("aerial", SEQUENCES / name)
-            results = Spotter(arguments.model or model, threads=arguments.threads).stream(clip, fps=RATE)
-            report(
-                name,
-                picks(
-                    labelled(results, name),
-                    CLASSES.get(name, "car" if name == "boat1" else "person"),
-                    arguments.seed,
-                ),
-            )
+            spotter = Spotter(arguments.model or model, threads=arguments.threads)
+            frames = labelled(spotter.stream(clip, fps=RATE), name)
+            report(name, picks(frames, class_for(spotter, name), arguments.seed))
         return
     print("sequence     frames   detected  on target  elsewhere       lost  CPU ms")
     if arguments.what == "lock":
         for name in arguments.sequences or CLASSES:
-            lock(Spotter(arguments.model or "aerial", threads=arguments.threads), name, CLASSES[name])
+            lock(Spotter(arguments.model or "aerial", threads=arguments.threads), name)
         return
-    with tempfile.TemporaryDirectory() as folder:
-        for name in arguments.sequences or sorted(path.name for path in SEQUENCES.iterdir() if path.is_dir()):
-            try:
-                lock(Spotter(taught(name, Path(folder)), threads=arguments.threads), name, "target")
-            except FindspotError as error:
-                print(f"{name:12} not taught: {error}")
+    options = {key: value for key in ("frames", "steps") if (value := getattr(arguments, key))}
+    for name in arguments.sequences or TO_TEACH:
+        try:
+            lock(Spotter(taught(name, **options), threads=arguments.threads), name)
+        except FindspotError as error:
+            print(f"{name:12} not taught: {error}")
 
 
 if __name__ == "__main__":
