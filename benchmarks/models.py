@@ -12,7 +12,7 @@ import safetensors.torch
 from PIL import Image
 
 from benchmarks import DATA, LARGE_DATA
-from benchmarks.detection import SETS, trained
+from benchmarks.detection import SETS
 from benchmarks.empty_ground import varied_ground
 from findspot import read_dataset, train
 from findspot.labels.dataset import Dataset, Sample
@@ -76,7 +76,9 @@ def start(scratch):
         Dataset(ground[0].parent, pitch.classes, train=empty, val=empty[:1]),
     ]
     START.unlink(missing_ok=True)
-    weights = from_onnx(train(datasets, scratch / "start.onnx", steps=10_000).path).state_dict()
+    weights = from_onnx(
+        train(datasets, scratch / "start.onnx", steps=10_000, relations=False).path
+    ).state_dict()
     heads = ("layers.5.", "second_look.head.")
     kept = {name: value for name, value in weights.items() if not name.startswith(heads) and value.ndim}
     safetensors.torch.save_file(
@@ -98,12 +100,10 @@ def players(scratch):
 
 
 def thermal(scratch):
-    """The detection benchmark's model, with the classes that ``thermal`` has."""
+    """A model of all of ``hit-uav``'s labels, cut down to three classes."""
     classes = {"person": ["Person"], "bicycle": ["Bicycle"], "car": ["Car"]}
-    frames, init = (
-        read_dataset(SETS["hit-uav"].data, classes=classes),
-        default_model("hit-uav", classes, scratch),
-    )
+    frames = read_dataset(SETS["hit-uav"].data, classes=classes)
+    init = all_labels("hit-uav", 9900, classes, scratch)
     ship(
         BUNDLED / "thermal.onnx",
         frames,
@@ -117,7 +117,7 @@ def thermal(scratch):
 
 
 def aerial(scratch):
-    """The detection benchmark's model, with six classes, and plain and then varied empty ground as background."""
+    """A model of VisDrone's ten labels, merged to six, with plain and then varied empty ground as background."""
     classes = {
         "person": ["pedestrian", "people"],
         "bicycle": ["bicycle"],
@@ -128,8 +128,16 @@ def aerial(scratch):
     }
     frames = read_dataset(LARGE_DATA / "visdrone-det", classes=classes)
     datasets = [frames, empty_ground(("person", "bicycle", "motorbike"), scratch)]
-    init = default_model("visdrone-det", classes, scratch)
-    init = train(datasets, scratch / "merged.onnx", init=init, steps=4000, epochs=4, learning_rate=0.012).path
+    init = all_labels("visdrone-det", 12_000, classes, scratch)
+    init = train(
+        datasets,
+        scratch / "merged.onnx",
+        init=init,
+        steps=4000,
+        epochs=4,
+        learning_rate=0.012,
+        relations=False,
+    ).path
     datasets, path = [frames, varied_ground(init, scratch)], NONCOMMERCIAL / "aerial.onnx"
     ship(path, datasets, classes, scratch, init=init, steps=5000, epochs=5, learning_rate=0.007, seed=1)
     path.write_bytes(with_classes(path.read_bytes(), wary))
@@ -141,12 +149,11 @@ def wary(entry):
     return replace(entry, threshold=max(entry.threshold, 0.45)) if is_small else entry
 
 
-def default_model(name, classes, scratch):
-    """A set trained with no options, with the first label of each class renamed so that its outputs carry over."""
+def all_labels(name, steps, classes, scratch):
+    """A set trained as it is, with the first label of each class renamed so that its outputs carry over."""
     names = {labels[0]: name for name, labels in classes.items()}
-    renamed = with_classes(
-        trained(name).read_bytes(), lambda it: replace(it, name=names.get(it.name, it.name))
-    )
+    path = train(SETS[name].data, scratch / "all.onnx", steps=steps, relations=False).path
+    renamed = with_classes(path.read_bytes(), lambda it: replace(it, name=names.get(it.name, it.name)))
     (scratch / "init.onnx").write_bytes(renamed)
     return scratch / "init.onnx"
 
