@@ -20,7 +20,7 @@ from findspot.spotting.sources import PendingFrame
 
 _LEAST_SCALE, _MOST_SCALE = 0.125, 4.0
 _MOST_PIXELS, _MOST_CLIP_PIXELS = 120_000_000, 20_000_000
-_FITS = (1 / 1.3, 1.4)
+_FITS = (1 / 1.25, 1.4)
 """Any model is at home with these sizes, and with most of its trained range if that is wider."""
 _SURE = 0.15
 """The evidence from which detections are believed: one of certainty 0.4, or several lesser ones."""
