@@ -30,7 +30,7 @@ class Set(NamedTuple):
 
 
 SETS = {
-    "hit-uav": Set(LARGE_DATA / "hit-uav/dataset.yaml", (640, 512), 91.8, ("Person", "Car", "Bicycle")),
+    "hit-uav": Set(LARGE_DATA / "hit-uav/dataset.yaml", (640, 512), 91.8, ("person", "car", "bicycle")),
     "football": Set(LARGE_DATA / "football", (640, 384), 70.7),
     "visdrone-det": Set(LARGE_DATA / "visdrone-det", (960, 544), 42.1),
     "players": Set(
@@ -54,7 +54,7 @@ def measured(name, model):
     scores = score_model(model, chosen.data, split=chosen.split)
     for one in scores:
         print(f"{name}: {one.name} {100 * one.map50:.1f} / {100 * one.map50_95:.1f}, F1 {one.f1:.3f}")
-    scores = [one for one in scores if one.name in chosen.scored or not chosen.scored]
+    scores = [one for one in scores if one.name.lower() in chosen.scored or not chosen.scored]
     map50, map50_95 = (100 * fmean(getattr(one, key) for one in scores) for key in ("map50", "map50_95"))
     # A second look costs by the object, so this is a mean over frames from the whole split, not a median.
     samples = getattr(read_dataset(chosen.data), chosen.split)

@@ -10,7 +10,7 @@ from PIL import Image
 from findspot import FindspotError, Spotter, score_model
 from findspot.spotting.metadata import with_classes
 from findspot.spotting.model import Model
-from findspot.spotting.scaling.resizing import resized
+from findspot.spotting.scaling.resizing import enlarged, resized
 from tests.footage import NADIR, difference, write_video
 from tests.models import RED, colour_model, colour_scene
 
@@ -115,3 +115,12 @@ def test_a_huge_picture_is_resized_in_strips_without_seams(size_wh):
     image = np.random.default_rng(0).integers(0, 256, (610, 8200, 3), np.uint8)
     whole = Image.fromarray(image).resize(size_wh, Image.Resampling.BILINEAR)
     assert difference(resized(image, size_wh), np.asarray(whole)) < 0.05
+
+
+@pytest.mark.parametrize("size_wh", [(37, 23), (74, 46), (61, 101)])
+def test_enlarging_repeats_the_nearest_pixel(size_wh):
+    image = np.random.default_rng(0).integers(0, 256, (23, 37, 3), np.uint8)[:, ::-1]
+    (width, height), larger = size_wh, enlarged(image, size_wh)
+    assert larger.shape == (height, width, 3) and larger.flags.c_contiguous
+    for y, x in np.ndindex(height, width):
+        assert (larger[y, x] == image[int((y + 0.5) * 23 / height), int((x + 0.5) * 37 / width)]).all()

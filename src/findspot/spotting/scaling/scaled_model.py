@@ -11,9 +11,11 @@ from findspot.errors import FindspotError
 from findspot.spotting.decoding import find_areas, find_objects
 from findspot.spotting.metadata import ModelInfo
 from findspot.spotting.model import Model
-from findspot.spotting.scaling.resizing import resized
+from findspot.spotting.scaling.resizing import enlarged, resized
 
 _MOST_PIXELS = 500_000_000
+_COARSE_PX = 12
+"""A model of this stride averages over the jagged edges that repeated pixels leave. A finer one loses by them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,8 @@ class ScaledModel:
         seen_wh = np.maximum(np.rint(size_wh * scale), 1).astype(int)
         if scale > 1 and seen_wh.prod() > _MOST_PIXELS:
             raise FindspotError(f"at a scale of {scale:g} it would have over {_MOST_PIXELS:,} pixels")
-        maps = self.model.run(resized(image, tuple(seen_wh.tolist())))
+        resize = enlarged if scale > 1 and self.model.info.stride_px >= _COARSE_PX else resized
+        maps = self.model.run(resize(image, tuple(seen_wh.tolist())))
         back, info = size_wh / seen_wh, self.info
 
         def objects(threshold: float | None) -> Detections:
