@@ -60,6 +60,16 @@ def grain(ground, rng):
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
 
 
+def grey_grain(classes, folder):
+    """Texture and sensor noise with nothing in it, as background for a thermal detector of ``classes``."""
+    rng, samples = np.random.default_rng(0), []
+    for number in range(80):
+        picture = grain(Image.new("L", (640, 512), int(rng.integers(30, 200))), rng).convert("L")
+        picture.save(file := folder / f"grain-{number}.jpg", quality=int(rng.integers(70, 96)))
+        samples.append(Sample(file, picture.size))
+    return Dataset(folder, classes, train=tuple(samples[1:]), val=tuple(samples[:1]))
+
+
 def varied_ground(model, folder):
     """Views at many scales, half of them with drawn scrub, rocks or grain, as background for all of ``model``."""
     rng, spotter, samples = np.random.default_rng(0), Spotter(model, scale=1, threshold=LIKELY), []

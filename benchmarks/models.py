@@ -13,7 +13,7 @@ from PIL import Image
 
 from benchmarks import DATA, LARGE_DATA
 from benchmarks.detection import SETS
-from benchmarks.empty_ground import varied_ground
+from benchmarks.empty_ground import grey_grain, varied_ground
 from findspot import read_dataset, train
 from findspot.labels.dataset import Dataset, Sample
 from findspot.media.images import load_image
@@ -100,19 +100,21 @@ def players(scratch):
 
 
 def thermal(scratch):
-    """A model of all of ``hit-uav``'s labels, cut down to three classes."""
+    """A model of all of ``hit-uav``'s labels, cut down to three classes, with drawn grain as background."""
     classes = {"person": ["Person"], "bicycle": ["Bicycle"], "car": ["Car"]}
     frames = read_dataset(SETS["hit-uav"].data, classes=classes)
-    init = all_labels("hit-uav", 9900, classes, scratch)
+    init, gently = (
+        all_labels("hit-uav", 9900, classes, scratch),
+        {"steps": 600, "epochs": 1, "learning_rate": 0.001},
+    )
+    init = train(frames, scratch / "three.onnx", init=init, relations=False, **gently).path
     ship(
         BUNDLED / "thermal.onnx",
-        frames,
+        [frames, grey_grain(frames.classes, scratch)],
         classes,
         scratch,
         init=init,
-        steps=600,
-        epochs=1,
-        learning_rate=0.001,
+        **gently,
     )
 
 
@@ -144,9 +146,8 @@ def aerial(scratch):
 
 
 def wary(entry):
-    """The best threshold for crowded streets takes stones and shrubs for small objects on open ground."""
-    is_small = entry.name in ("person", "bicycle", "motorbike")
-    return replace(entry, threshold=max(entry.threshold, 0.45)) if is_small else entry
+    """The best thresholds for crowded streets take stones, shrubs and shadows for objects on open ground."""
+    return replace(entry, threshold=max(entry.threshold, 0.45))
 
 
 def all_labels(name, steps, classes, scratch):

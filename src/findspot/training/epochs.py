@@ -20,8 +20,8 @@ from findspot.training.validation import mine, validate, within
 
 _STEPS_PER_PORTION = 1000
 _TIMED_STEPS = range(10, 40)
-_OVERHEAD = 1.15
-"""Loading, mining and validation take about this factor on top of the steps."""
+_OVERHEAD = 1.25
+"""Loading, mining, validation and the relation stage take about this factor on top of the steps."""
 
 _log = logging.getLogger(__name__)
 
