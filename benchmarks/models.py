@@ -103,19 +103,12 @@ def thermal(scratch):
     """A model of all of ``hit-uav``'s labels, cut down to three classes, with drawn grain as background."""
     classes = {"person": ["Person"], "bicycle": ["Bicycle"], "car": ["Car"]}
     frames = read_dataset(SETS["hit-uav"].data, classes=classes)
-    init, gently = (
-        all_labels("hit-uav", 9900, classes, scratch),
-        {"steps": 600, "epochs": 1, "learning_rate": 0.001},
-    )
+    gently = {"steps": 600, "epochs": 1, "learning_rate": 0.001}
+    init = all_labels("hit-uav", 9900, classes, scratch)
     init = train(frames, scratch / "three.onnx", init=init, relations=False, **gently).path
-    ship(
-        BUNDLED / "thermal.onnx",
-        [frames, grey_grain(frames.classes, scratch)],
-        classes,
-        scratch,
-        init=init,
-        **gently,
-    )
+    datasets, path = [frames, grey_grain(frames.classes, scratch)], BUNDLED / "thermal.onnx"
+    ship(path, datasets, classes, scratch, init=init, **gently)
+    make_wary(path, 0.6)
 
 
 def aerial(scratch):
@@ -142,12 +135,13 @@ def aerial(scratch):
     ).path
     datasets, path = [frames, varied_ground(init, scratch)], NONCOMMERCIAL / "aerial.onnx"
     ship(path, datasets, classes, scratch, init=init, steps=5000, epochs=5, learning_rate=0.007, seed=1)
-    path.write_bytes(with_classes(path.read_bytes(), wary))
+    make_wary(path, 0.45)
 
 
-def wary(entry):
-    """The best thresholds for crowded streets take stones, shrubs and shadows for objects on open ground."""
-    return replace(entry, threshold=max(entry.threshold, 0.45))
+def make_wary(path, least):
+    """The best thresholds for a set's own scenes take stones, shrubs and shadows for objects on other ground."""
+    raised = with_classes(path.read_bytes(), lambda it: replace(it, threshold=max(it.threshold, least)))
+    path.write_bytes(raised)
 
 
 def all_labels(name, steps, classes, scratch):
