@@ -20,7 +20,7 @@ from findspot.training.networks.two_stage import TwoStageNetwork
 from findspot.training.optimizers import rate_share
 
 LEAST_TRUTHS = 2000
-"""From fewer labelled boxes it would learn the training pictures' own scenes."""
+"""With fewer labelled boxes no relation stage is fitted."""
 
 _MOST_BOXES, _MOST_PIXELS = 450_000, 2.5e9
 _LOADED = 32

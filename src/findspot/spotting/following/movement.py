@@ -79,7 +79,7 @@ class Movement:
         return max((_evidence(one, image, xy) for one in self._earlier), default=0)
 
 
-class Scene:
+class Backdrop:
     """The ground around ``place`` as it was in one frame, to tell what has arrived there since."""
 
     def __init__(self, image: np.ndarray, place: CentredBox, time_s: float) -> None:

@@ -12,7 +12,7 @@ from findspot.detections import Detections
 from findspot.spotting.following.appearance import standing_out
 from findspot.spotting.following.camera import CameraMotion
 from findspot.spotting.following.correlation import CentredBox
-from findspot.spotting.following.movement import Scene
+from findspot.spotting.following.movement import Backdrop
 from findspot.spotting.following.target import CONFIRMING_FRAMES, WARM, Target
 from findspot.spotting.results import Result
 
@@ -51,7 +51,7 @@ class _Emerging:
     """
 
     def __init__(self, image: np.ndarray, place: CentredBox, class_id: int, time_s: float) -> None:
-        self._scene, self._class_id, self._picked_s = Scene(image, place, time_s), class_id, time_s
+        self._backdrop, self._class_id, self._picked_s = Backdrop(image, place, time_s), class_id, time_s
         self._due_s = [time_s + wait_s for wait_s in _EMERGING_S]
         # Each spot, with the time at which it turned up and its offset from the point then.
         self._spots: list[tuple[_Spot, float, complex]] = []
@@ -59,11 +59,11 @@ class _Emerging:
     def update(self, result: Result, objects: Detections, image: np.ndarray, time_s: float) -> list[_Spot]:
         """Those whose way over the ground, traced back, was at the point when it was picked."""
         if time_s != self._picked_s:
-            self._scene.follow_ground(result.camera_motion, image)
-        ground = self._scene.place
+            self._backdrop.follow_ground(result.camera_motion, image)
+        ground = self._backdrop.place
         if self._due_s and time_s >= self._due_s[0] - 1e-6:
             del self._due_s[0]
-            if (point := self._scene.most_changed(image)) is not None:
+            if (point := self._backdrop.most_changed(image)) is not None:
                 spots = _spots_at(image, point, self._class_id, time_s)
                 self._spots += [(spot, time_s, spot.target.place.xy - ground.xy) for spot in spots]
         traced = []
