@@ -127,12 +127,11 @@ class Verdicts:
         for item_id, (box, shown_at) in stored.items():
             with suppress(FindspotError):
                 crops.append((read_crop(one_item(self._store, item_id), box), shown_at))
-        with one_blas_thread(), _pool() as pool:
-            return list(pool.map(lambda one: self._reference(*one), crops))
-
-    def _reference(self, pixels: np.ndarray, shown_at: int | None) -> Reference:
-        embedding = self._encoder.embedding(pixels) if self._ranker.has_embeddings else None
-        return Reference(self._encoder.features(pixels), embedding, shown_at)
+        embed = self._encoder.embedding if self._ranker.has_embeddings else lambda _: None
+        with one_blas_thread(), _pool() as pool:  # From cold, the backbone works while SigLIP loads.
+            embeddings = pool.map(embed, [pixels for pixels, _ in crops])
+            seen = [(self._encoder.features(pixels), shown_at) for pixels, shown_at in crops]
+            return [Reference(own, one, at) for (own, at), one in zip(seen, embeddings, strict=True)]
 
 
 def _pool() -> ThreadPoolExecutor:
