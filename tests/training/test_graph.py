@@ -160,10 +160,22 @@ def test_the_relation_stage_in_the_graph_matches_the_network():
     outputs = network.relations([scene])
     scores, change = outputs[:, :-4].sigmoid(), CORRECTION_SCALE * outputs[:, -4:]
     xy, reach = scene.xy + change[:, :2] * scene.sizes, scene.sizes * change[:, 2:].exp() / 2
-    boxes, kinds = (scores >= 0.02).nonzero().T
-    wanted = np.column_stack([kinds, scores[boxes, kinds], (xy - reach)[boxes], (xy + reach)[boxes]])
-    assert len(wanted) > 5 and (scores - scene.scores).abs().max() > 0.1
+    assert (scores - scene.scores).abs().max() > 0.1
+    corners, scores = torch.cat([xy - reach, xy + reach], 1).numpy(), scores.numpy()
+    kept = kept_by_suppression(corners, scores, two_stage._CONVERGED_IOU)
+    boxes, kinds = np.nonzero(scores[kept] >= 0.02)
+    wanted = np.column_stack([kinds, scores[kept][boxes, kinds], corners[kept][boxes]])
+    assert len(wanted) > 5
     np.testing.assert_allclose(Model(to_onnx(network)).run(image).objects, wanted, atol=2e-3)
+
+
+def test_boxes_that_the_relation_stage_brings_together_are_listed_once():
+    network = lively(RELATED)
+    with torch.no_grad():
+        network.relations.head.weight.zero_()
+        network.relations.head.bias[-2:] = 15  # Twenty times as wide and high.
+    boxes = np.unique(Model(to_onnx(network)).run(picture(96, 192)).objects[:, 2:], axis=0)
+    assert len(boxes) > 1 and np.triu(iou(boxes, boxes), 1).max() <= two_stage._CONVERGED_IOU
 
 
 def test_a_picture_with_no_proposal_has_no_related_objects():

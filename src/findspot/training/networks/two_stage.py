@@ -46,7 +46,9 @@ _LEAST_PROPOSAL = 0.05
 _PEAK_SLACK = 1.0
 """A cell this far below its best neighbour's logit is still a peak, so that touching objects both have one."""
 
-_PROPOSAL_IOU, _OBJECT_IOU = 0.57, 0.58
+_PROPOSAL_IOU, _OBJECT_IOU, _CONVERGED_IOU = 0.57, 0.58, 0.7
+"""The most that two boxes may overlap after each stage. The last one's corrections can bring two onto one object."""
+
 _FIRST_WEIGHT = 0.25
 """A score is the two stages' geometric mean, with this weight on the first."""
 
@@ -178,6 +180,7 @@ class TwoStageNetwork(DenseNetwork):
             related = corrected(graph, boxes, self.relations.write(graph, boxes))
             # Areas, and the box that scores nothing, stay at zero.
             boxes = related._replace(scores=node("Mul", related.scores, node("Sign", boxes.scores)))
+            boxes = suppressed(graph, boxes, _CONVERGED_IOU)
         else:
             boxes = boxes._replace(scores=best_class_ahead(graph, boxes.scores))
         if is_area.any():
