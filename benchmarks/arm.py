@@ -45,8 +45,8 @@ def answers():
     for model, folder in photos.items():
         spotter, files = Spotter(model, threads=1), sorted(folder.iterdir())
         cases[f"`{model}`, two photos"] = [line(spotter.spot(file)) for file in (files[0], files[-1])]
-    spotter = Spotter("aerial", scale=0.25, threshold=0.05, threads=1)
-    cases["`aerial`, a resized photo with a pose"] = [line(spotter.spot(DATA / "drone-photos/DJI_0018.JPG"))]
+    spotter = Spotter("aerial", scale=0.25, threads=1)
+    cases["`aerial`, a resized photo with a pose"] = [line(spotter.spot(LARGE_DATA / "survey/DJI_0033.JPG"))]
     steering = Steering("person", at=(1368, 752))
     clip = Spotter("players", threads=1).stream(DATA / "video/football-1080p.mp4")
     cases["`players`, H.264 with a lock"] = [
